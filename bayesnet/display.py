@@ -1,0 +1,131 @@
+"""How numbers and users' text are written, in every kind of output."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+
+Probability = float | Fraction
+
+# Control characters, and the marks that reorder text around them.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+def printable(text: str) -> str:
+    r"""Spell out the characters that a terminal would obey or XML would refuse.
+
+    >>> print(printable("red\x1b[31m"))
+    red\x1b[31m
+    """
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def quoted(value: object) -> str:
+    """A user's value as an error message shows it: quoted, printable and short."""
+    text = repr(str(value) if isinstance(value, str) else value)
+    return text if len(text) <= 80 else text[:78] + "…" + text[-1]
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    """Names with commas between them, cut short after `most`."""
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return printable(", ".join(names[:most])) + rest
+
+
+def log_of(probability: Probability) -> float:
+    """The natural log, also of zero and of fractions too small for a float."""
+    if not probability:
+        return -math.inf
+    if isinstance(probability, Fraction) and probability < 1e-300:
+        return math.log(probability.numerator) - math.log(probability.denominator)
+    return math.log(probability)
+
+
+def from_log(log_probability: float) -> str:
+    """A probability given by its natural log, which may be far below the smallest float.
+
+    >>> from_log(math.log(0.71)), from_log(-2000.0)
+    ('71%', '2.6e-869')
+    """
+    if log_probability > -600 or log_probability == -math.inf:
+        return percent(math.exp(log_probability))
+    exponent, remainder = divmod(log_probability / math.log(10), 1)
+    digits, _, carry = f"{10**remainder:.1e}".partition("e")
+    return f"{digits}e{int(exponent) + int(carry)}"
+
+
+def percent(probability: Probability) -> str:
+    """A probability for people: never 0% or 100% unless it is so.
+
+    >>> [percent(p) for p in (0, 4e-5, 0.001, 68 / 71, 0.5, 0.99996, 1)]
+    ['0%', '1 in 25,000', '0.1%', '95.8%', '50%', '99.996%', '100%']
+    """
+    if probability <= 0 or probability >= 1:
+        return "100%" if probability else "0%"
+    if probability < 1e-300:
+        return "<1e-300"
+    if probability < 1e-9:
+        return f"{float(probability):.1e}"
+    if probability < 0.00099995:
+        return f"1 in {float(f'{float(1 / probability):.3g}'):,.0f}"
+    if probability > 1 - 1e-8:
+        return ">99.999999%"
+    if probability < 0.1:
+        decimals = 2
+    else:
+        decimals = max(1, math.ceil(-math.log10(100 * (1 - probability)) - 1e-6))
+    return f"{100 * float(probability):.{decimals}f}".rstrip("0").rstrip(".") + "%"
+
+
+def short_fraction(probability: Probability) -> str:
+    """`68/71` for an exact value that is short enough to read, otherwise nothing."""
+    if isinstance(probability, Fraction) and 1 < probability.denominator < 100_000:
+        return str(probability)
+    return ""
+
+
+def bar(probability: Probability, width: int = 20) -> str:
+    """A bar of block characters, `width` cells long at certainty."""
+    full, part = divmod(round(8 * width * float(probability)), 8)
+    return ("█" * full + _EIGHTHS[part]).rstrip()
+
+
+def text_table(rows: Iterable[Sequence[str]], align: str) -> str:
+    """Rows as aligned columns; `align` has a `<` or `>` per column. Empty columns are left out."""
+    from rich.cells import cell_len
+
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+
+    def padded(cell: str, width: int, side: str) -> str:
+        space = " " * (width - cell_len(cell))
+        return cell + space if side == "<" else space + cell
+
+    return "\n".join(
+        "  ".join(padded(*column) for column in zip(row, widths, align, strict=True) if column[1]).rstrip()
+        for row in cells
+    )
+
+
+def html_text(text: str) -> str:
+    """Text that stays text in HTML, also in a notebook, which reads `$` as the start of a formula."""
+    from html import escape
+
+    return escape(printable(text)).replace("$", "<span>$</span>")
+
+
+def html_table(rows: Iterable[Sequence[str]], align: str, caption: str = "", header: bool = False) -> str:
+    """The same rows as `text_table`, for a notebook."""
+    sides = ["left" if side == "<" else "right" for side in align]
+    lines = [f'<caption style="text-align:left"><b>{html_text(caption)}</b></caption>'] if caption else []
+    for number, row in enumerate(rows):
+        tag = "th" if header and number == 0 else "td"
+        cells = (
+            f'<{tag} style="text-align:{side}">{html_text(cell)}</{tag}>'
+            for cell, side in zip(row, sides, strict=True)
+        )
+        lines.append(f"<tr>{''.join(cells)}</tr>")
+    return f"<table>{''.join(lines)}</table>"

@@ -1,0 +1,192 @@
+"""The answers to queries: read-only, and readable in a terminal or a notebook."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from bayesnet.display import (
+    Probability,
+    bar,
+    from_log,
+    html_table,
+    percent,
+    printable,
+    quoted,
+    short_fraction,
+    text_table,
+)
+from bayesnet.errors import UnknownNameError
+from bayesnet.model.graph import Model
+from bayesnet.model.variable import Array, Variable
+
+Key = TypeVar("Key")
+
+_MOST_PRINTED = 200
+
+
+class _Shown:
+    """A result that prints as its text wherever it is displayed."""
+
+    __slots__ = ()
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        printer.text(repr(self))
+
+
+class _Probabilities(_Shown, Mapping[Key, Probability]):
+    __slots__ = ()
+
+    def _variables(self) -> Sequence[Variable]:
+        raise NotImplementedError
+
+    @property
+    def best(self) -> Key:
+        """The most probable key; the first, in a tie."""
+        return max(self, key=self.__getitem__)
+
+    def _layout(self) -> tuple[str, list[list[str]], str]:
+        names = [variable.name for variable in self._variables()]
+        rows = [
+            [*(key if isinstance(key, tuple) else [key]), percent(p), short_fraction(p), bar(p)]
+            for key, p in itertools.islice(self.items(), _MOST_PRINTED)
+        ]
+        if len(self) > len(rows):
+            rows.append([f"… {len(self) - len(rows):,} more"] + [""] * (len(names) + 2))
+        return ", ".join(names), rows, "<" * len(names) + ">><"
+
+    def __repr__(self) -> str:
+        heading, rows, align = self._layout()
+        return printable(heading) + "\n  " + text_table(rows, align).replace("\n", "\n  ")
+
+    def _repr_html_(self) -> str:
+        heading, rows, align = self._layout()
+        return html_table(rows, align, heading)
+
+
+class Distribution(_Probabilities[str]):
+    """One variable's probability for each of its states."""
+
+    __slots__ = ("_start", "_values", "variable")
+
+    def __init__(self, variable: Variable, values: Sequence[Probability], start: int = 0) -> None:
+        self.variable = variable
+        self._values = values
+        self._start = start
+
+    def __getitem__(self, state: object) -> Probability:
+        try:
+            return self._values[self._start + self.variable.labels.positions[state]]  # type: ignore[index]
+        except (KeyError, TypeError):
+            return self._values[self._start + self.variable.state(state)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.variable.states)
+
+    def __len__(self) -> int:
+        return len(self.variable.states)
+
+    def _variables(self) -> Sequence[Variable]:
+        return [self.variable]
+
+
+class Joint(_Probabilities[tuple[str, ...]]):
+    """The probability of each combination of states, keyed by a tuple in the order asked."""
+
+    __slots__ = ("_values", "variables")
+
+    def __init__(self, variables: Sequence[Variable], values: Array) -> None:
+        self.variables = tuple(variables)
+        self._values = values
+
+    def __getitem__(self, states: object) -> Probability:
+        key = states if isinstance(states, tuple | list) else (states,)
+        if len(key) != len(self.variables):
+            names = ", ".join(quoted(variable.name) for variable in self.variables)
+            raise UnknownNameError(f"{quoted(states)} is no combination", f"Give one state each of {names}.")
+        position = 0
+        for variable, state in zip(self.variables, key, strict=True):
+            position = position * len(variable.states) + variable.state(state)
+        value: Probability = self._values.item(position)
+        return value
+
+    def __iter__(self) -> Iterator[tuple[str, ...]]:
+        return itertools.product(*(variable.states for variable in self.variables))
+
+    def __len__(self) -> int:
+        return self._values.size
+
+    def _variables(self) -> Sequence[Variable]:
+        return self.variables
+
+
+class Marginals(_Shown, Mapping[str, Distribution]):
+    """Each variable's distribution, and the `probability` and `log_probability` of the evidence."""
+
+    __slots__ = ("_model", "_starts", "_values", "log_probability", "probability")
+
+    def __init__(
+        self,
+        model: Model,
+        starts: Mapping[str, tuple[Variable, int]],
+        values: Sequence[Probability],
+        probability: Probability,
+        log_probability: float,
+    ) -> None:
+        self._model = model
+        self._starts = starts
+        self._values = values
+        self.probability = probability
+        self.log_probability = log_probability
+
+    def __getitem__(self, name: str) -> Distribution:
+        try:
+            variable, start = self._starts[name]
+        except KeyError:
+            exact_name = self._model.labels.names[self._model.position(name)]
+            if exact_name not in self._starts:
+                raise UnknownNameError(f"{quoted(name)} was not asked for", "Add it to the list.") from None
+            variable, start = self._starts[exact_name]
+        return Distribution(variable, self._values, start)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._starts)
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def _printed(self) -> tuple[list[Distribution], list[str]]:
+        rest = [f"… {len(self) - _MOST_PRINTED:,} more"] if len(self) > _MOST_PRINTED else []
+        return list(itertools.islice(self.values(), _MOST_PRINTED)), rest
+
+    def __repr__(self) -> str:
+        shown, rest = self._printed()
+        return "\n".join([*map(repr, shown), *rest])
+
+    def _repr_html_(self) -> str:
+        shown, rest = self._printed()
+        return "".join([*(distribution._repr_html_() for distribution in shown), *rest])
+
+
+@dataclass(frozen=True, repr=False)
+class Assignment(_Shown):
+    """The most probable `states`, with their probability given the evidence."""
+
+    states: dict[str, str]
+    probability: Probability
+    log_probability: float
+
+    def _heading(self) -> str:
+        tiny = self.log_probability < math.log(1e-300)
+        chance = from_log(self.log_probability) if tiny else percent(self.probability)
+        return f"Most probable: {chance} {short_fraction(self.probability)}".rstrip()
+
+    def __repr__(self) -> str:
+        rows = text_table(self.states.items(), "<<").splitlines()
+        return "\n  ".join([self._heading(), *rows])
+
+    def _repr_html_(self) -> str:
+        return html_table(self.states.items(), "<<", self._heading())

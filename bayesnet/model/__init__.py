@@ -1,0 +1,1 @@
+"""Variables, tables, gates and evidence: validated once, then frozen."""

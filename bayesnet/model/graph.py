@@ -1,0 +1,92 @@
+"""The variables of a network, numbered, with the arrows between them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from itertools import accumulate
+from typing import Any
+
+from bayesnet.display import printable
+from bayesnet.errors import InvalidNetworkError
+from bayesnet.model.labels import Labels
+from bayesnet.model.variable import Variable
+
+
+@dataclass(eq=False, repr=False)
+class Model:
+    """A network's content. The layers above know a variable by its position in `variables`.
+
+    Builders check each variable first; nothing changes a model afterwards, and
+    `dataclasses.replace` makes a new one.
+    """
+
+    variables: tuple[Variable, ...]
+    title: str = ""
+    description: str = ""
+    source: str = ""
+    parameters: Mapping[str, Fraction] = field(default_factory=dict)
+    written_parameters: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.labels = Labels(variable.name for variable in self.variables)
+        positions = self.labels.positions
+        self.parents = tuple(tuple([positions[name] for name in v.parents]) for v in self.variables)
+        self.order = parents_first(self.parents, self.labels.names)
+        self.sizes = tuple([len(variable.states) for variable in self.variables])
+        # Where each variable's states start in a flat list of all states; the last entry is its length.
+        self.offsets = (0, *accumulate(self.sizes))
+
+    def position(self, name: object) -> int:
+        """The position of the variable that `name` names. Raises UnknownNameError."""
+        return self.labels.position(name, "a variable")
+
+    def positions(self, names: str | Iterable[str]) -> tuple[int, ...]:
+        """The positions of one variable or several, each once, in the order named."""
+        several = isinstance(names, Iterable) and not isinstance(names, str)
+        return tuple(dict.fromkeys(map(self.position, names if several else [names])))
+
+    def ancestors(self, variables: Iterable[int], cut: Iterable[int] = ()) -> set[int]:
+        """`variables` and everything upstream, without passing through the variables in `cut`."""
+        found, cut = set(variables), set(cut)
+        waiting = list(found)
+        for variable in waiting:
+            if variable not in cut:
+                for parent in self.parents[variable]:
+                    if parent not in found:
+                        found.add(parent)
+                        waiting.append(parent)
+        return found
+
+
+def parents_first(parents: Sequence[Sequence[int]], names: Sequence[str]) -> tuple[int, ...]:
+    """An order in which each variable follows its parents. A cycle raises InvalidNetworkError."""
+    missing = [len(own) for own in parents]
+    children: list[list[int]] = [[] for _ in parents]
+    for child, own in enumerate(parents):
+        for parent in own:
+            children[parent].append(child)
+    order = [variable for variable, count in enumerate(missing) if not count]
+    for variable in order:
+        for child in children[variable]:
+            missing[child] -= 1
+            if not missing[child]:
+                order.append(child)
+    if len(order) == len(parents):
+        return tuple(order)
+
+    # Every variable left over has a parent left over, so walking upstream must come round.
+    walk: dict[int, int] = {}
+    variable = next(variable for variable, count in enumerate(missing) if count)
+    while variable not in walk:
+        walk[variable] = len(walk)
+        variable = next(parent for parent in parents[variable] if missing[parent])
+    cycle = [names[member] for member in (variable, *reversed(list(walk)[walk[variable] :]))]
+    shown = cycle if len(cycle) <= 30 else [*cycle[:15], "…", *cycle[-15:]]
+    raise InvalidNetworkError(
+        f"the arrows form a cycle: {printable(' → '.join(shown))}",
+        "Remove one of these parents.",
+        value=tuple(cycle),
+        path=("variables", cycle[0], "parents"),
+    )

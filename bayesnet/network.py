@@ -1,0 +1,400 @@
+"""The front door: thin methods over the layers below, which are imported when first needed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from functools import cached_property
+from os import PathLike
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from bayesnet.display import Probability, listed, printable
+from bayesnet.inference import queries
+from bayesnet.inference.engine import Engine
+from bayesnet.inference.limits import Limits
+from bayesnet.inference.results import Assignment, Distribution, Joint, Marginals
+from bayesnet.model.evidence import ByName, read_event, read_evidence
+from bayesnet.model.graph import Model
+from bayesnet.model.variable import Variable
+
+if TYPE_CHECKING:
+    from bayesnet.analysis.explanation import Explanation
+    from bayesnet.analysis.information import Observations
+    from bayesnet.analysis.sensitivity import Sensitivities
+    from bayesnet.analysis.sweep import Sweep
+    from bayesnet.cases.fitting import FitReport
+    from bayesnet.inference.cost import Cost
+    from bayesnet.render.diagram import Diagram
+    from bayesnet.render.page import Page
+
+Names = str | Iterable[str]
+
+
+class Network:
+    """A discrete Bayesian network. It never changes, and can be shared between threads and pickled.
+
+    Make one with `load`, `example` or `Network.from_dict`. Every question takes the same evidence:
+
+    - `given`: an observed state per variable, or a list of the states that remain possible;
+    - `likelihood`: an uncertain observation, as a relative weight for each state;
+    - `do`: an intervention, which cuts the variable off from its parents.
+
+    `exact=True` answers in Fractions. A wrong name raises UnknownNameError, evidence that cannot
+    happen ImpossibleEvidenceError, and a question past the limits TooLargeError.
+
+    >>> taxi = example("taxi")
+    >>> taxi.query("Taxi", given={"Witness": "blue"}, exact=True)["blue"]
+    Fraction(68, 71)
+    """
+
+    def __init__(self, engine: Engine, fit_report: FitReport | None = None) -> None:
+        self._engine = engine
+        self._model = engine.model
+        self._fit_report = fit_report
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Network:
+        """A network from the shape of a scenario file. Raises InvalidNetworkError."""
+        from bayesnet.model.builder import build_model
+
+        return cls(Engine(build_model(data)))
+
+    @cached_property
+    def variables(self) -> Mapping[str, Variable]:
+        """The variables by name, in the order declared."""
+        return MappingProxyType({variable.name: variable for variable in self._model.variables})
+
+    @property
+    def parameters(self) -> Mapping[str, Fraction]:
+        """The value of each named parameter."""
+        return MappingProxyType(self._model.parameters)
+
+    @property
+    def title(self) -> str:
+        return self._model.title
+
+    @property
+    def description(self) -> str:
+        return self._model.description
+
+    @property
+    def fit_report(self) -> FitReport | None:
+        """How learning went, on a network that `fit` returned."""
+        return self._fit_report
+
+    def with_parameters(self, values: Mapping[str, Any] | None = None, /, **named: Any) -> Network:
+        """A network with other parameter values. Only the tables that use them are rebuilt."""
+        from bayesnet.model.builder import with_parameters
+
+        return Network(self._engine.with_model(with_parameters(self._model, {**(values or {}), **named})))
+
+    def with_limits(self, *, memory: int | str | None = None, work: float | None = None) -> Network:
+        """A network that may use this `memory` (bytes, or text like "8 GiB") and `work` (multiply-adds)."""
+        limits: Limits = self._engine.limits.changed(memory, work)
+        return Network(Engine(self._model, limits), self._fit_report)
+
+    def compile(self) -> Network:
+        """A network that has paid up front, about a second, for the fastest repeated queries."""
+        return Network(self._engine.compiled(), self._fit_report)
+
+    def query(
+        self,
+        variable: str,
+        given: ByName | None = None,
+        *,
+        likelihood: ByName | None = None,
+        do: ByName | None = None,
+        exact: bool = False,
+    ) -> Distribution:
+        """The posterior of one variable."""
+        evidence = read_evidence(self._model, given, likelihood, do)
+        return queries.query(self._engine, self._model.position(variable), evidence, exact)
+
+    def marginals(
+        self,
+        variables: Names | None = None,
+        *,
+        given: ByName | None = None,
+        likelihood: ByName | None = None,
+        do: ByName | None = None,
+        exact: bool = False,
+    ) -> Marginals:
+        """The posterior of every variable, or of those named, from one pass forward and one back."""
+        evidence = read_evidence(self._model, given, likelihood, do)
+        return queries.marginals(self._engine, evidence, self._positions(variables), exact)
+
+    def joint(
+        self,
+        variables: Names,
+        given: ByName | None = None,
+        *,
+        likelihood: ByName | None = None,
+        do: ByName | None = None,
+        exact: bool = False,
+    ) -> Joint:
+        """The posterior of each combination of the variables' states."""
+        evidence = read_evidence(self._model, given, likelihood, do)
+        return queries.joint(self._engine, self._model.positions(variables), evidence, exact)
+
+    def probability(
+        self,
+        event: ByName,
+        given: ByName | None = None,
+        *,
+        likelihood: ByName | None = None,
+        do: ByName | None = None,
+        exact: bool = False,
+    ) -> Probability:
+        """The probability of `event`, which is written like `given`. An impossible event has 0."""
+        evidence = read_evidence(self._model, given, likelihood, do)
+        return queries.chance(self._engine, read_event(self._model, event, "event"), evidence, exact).value
+
+    def log_probability(
+        self,
+        event: ByName,
+        given: ByName | None = None,
+        *,
+        likelihood: ByName | None = None,
+        do: ByName | None = None,
+        exact: bool = False,
+    ) -> float:
+        """The natural log of `probability`, right even where that is too small for a float."""
+        evidence = read_evidence(self._model, given, likelihood, do)
+        return queries.chance(self._engine, read_event(self._model, event, "event"), evidence, exact).log
+
+    def most_probable(
+        self,
+        given: ByName | None = None,
+        *,
+        over: Names | None = None,
+        likelihood: ByName | None = None,
+        do: ByName | None = None,
+        exact: bool = False,
+    ) -> Assignment:
+        """The best joint assignment to the unobserved variables, or to `over` with the rest summed out."""
+        evidence = read_evidence(self._model, given, likelihood, do)
+        return queries.most_probable(self._engine, evidence, self._positions(over), exact)
+
+    def plan(
+        self,
+        variables: Names | None = None,
+        *,
+        given: ByName | None = None,
+        likelihood: ByName | None = None,
+        do: ByName | None = None,
+    ) -> Cost:
+        """What `marginals` would cost: the order, work, largest table and memory. Computes nothing."""
+        from bayesnet.inference.cost import cost
+
+        return cost(
+            self._engine, read_evidence(self._model, given, likelihood, do), self._positions(variables)
+        )
+
+    def explain(
+        self,
+        hypothesis: ByName,
+        given: ByName | None = None,
+        *,
+        versus: ByName | None = None,
+        likelihood: ByName | None = None,
+        do: ByName | None = None,
+        exact: bool = False,
+    ) -> Explanation:
+        """Why the hypothesis has its posterior: Bayes' theorem, odds, frequencies and a step per finding."""
+        from bayesnet.analysis.explanation import explain
+
+        return explain(
+            self._engine, hypothesis, read_evidence(self._model, given, likelihood, do), versus, exact
+        )
+
+    def next_observations(
+        self,
+        target: str,
+        given: ByName | None = None,
+        *,
+        among: Names | None = None,
+        likelihood: ByName | None = None,
+        do: ByName | None = None,
+    ) -> Observations:
+        """The unobserved variables, by mutual information with `target`. Costs a pass per state of it."""
+        from bayesnet.analysis.information import next_observations
+
+        evidence = read_evidence(self._model, given, likelihood, do)
+        return next_observations(self._engine, self._model.position(target), evidence, self._positions(among))
+
+    def sensitivity(
+        self,
+        hypothesis: ByName,
+        given: ByName | None = None,
+        *,
+        swing: float | Fraction | str = "10%",
+        likelihood: ByName | None = None,
+        do: ByName | None = None,
+        exact: bool = False,
+    ) -> Sensitivities:
+        """How the posterior of the hypothesis moves with each parameter and table entry, largest first."""
+        from bayesnet.analysis.sensitivity import sensitivity
+
+        evidence = read_evidence(self._model, given, likelihood, do)
+        return sensitivity(self._engine, hypothesis, evidence, swing, exact)
+
+    def sweep(
+        self,
+        parameter: str,
+        target: str,
+        given: ByName | None = None,
+        *,
+        values: Iterable[Any] | None = None,
+        likelihood: ByName | None = None,
+        do: ByName | None = None,
+        exact: bool = False,
+    ) -> Sweep:
+        """The posterior of `target` as one parameter varies, and where the best conclusion flips."""
+        from bayesnet.analysis.sweep import sweep
+
+        evidence = read_evidence(self._model, given, likelihood, do)
+        return sweep(self._engine, parameter, self._model.position(target), evidence, values, exact)
+
+    def independent(
+        self,
+        a: Names,
+        b: Names,
+        given: Names | ByName | None = None,
+        *,
+        likelihood: Names | ByName | None = None,
+        do: Names | ByName | None = None,
+    ) -> bool:
+        """Whether the arrows alone make `a` and `b` independent (d-separation). Evidence may be just names."""
+        from bayesnet.analysis.structure import independent
+
+        return independent(self._model, a, b, given, likelihood, do)
+
+    def markov_blanket(self, variable: str) -> tuple[str, ...]:
+        """The variable's parents, its children and their other parents, in the order declared."""
+        from bayesnet.analysis.structure import markov_blanket
+
+        return markov_blanket(self._model, self._model.position(variable))
+
+    def draw(
+        self,
+        ask: Names | None = None,
+        *,
+        given: ByName | None = None,
+        likelihood: ByName | None = None,
+        do: ByName | None = None,
+        exact: bool | None = None,
+        title: str | None = None,
+        focus: Names | None = None,
+        tables: bool = False,
+        direction: str = "down",
+    ) -> Diagram:
+        """A card per variable with its posterior and prior. `.save` writes SVG, PNG, PDF, DOT or HTML."""
+        from bayesnet.render.diagram import draw
+
+        return draw(
+            self._engine,
+            read_evidence(self._model, given, likelihood, do),
+            ask=self._positions(ask) or (),
+            exact=exact,
+            title=title,
+            focus=self._positions(focus) or (),
+            tables=tables,
+            direction=direction,
+        )
+
+    def explore(
+        self, given: ByName | None = None, *, likelihood: ByName | None = None, do: ByName | None = None
+    ) -> Page:
+        """The diagram that can be clicked, for a notebook cell or `.save("page.html")`."""
+        return self.draw(given=given, likelihood=likelihood, do=do).page()
+
+    def score(self, frame: Any, targets: Names = ()) -> Any:
+        """The same kind of frame, with each target's posterior and each row's `log_probability` added."""
+        from bayesnet.cases.scoring import score
+
+        return score(self._engine, frame, self._model.positions(targets))
+
+    def sample(
+        self,
+        n: int,
+        seed: int | None = None,
+        *,
+        given: ByName | None = None,
+        likelihood: ByName | None = None,
+        do: ByName | None = None,
+        backend: str = "polars",
+    ) -> Any:
+        """A polars, pandas or pyarrow frame of `n` cases, drawn exactly from the posterior."""
+        from bayesnet.cases.sampling import sample
+
+        return sample(self._engine, n, read_evidence(self._model, given, likelihood, do), seed, backend)
+
+    def fit(
+        self,
+        frame: Any,
+        pseudocount: float | None = None,
+        *,
+        prior_weight: float = 0,
+        seed: int = 0,
+        max_iterations: int = 500,
+        tolerance: float = 1e-7,
+    ) -> Network:
+        """A network with the same structure and tables learnt from the cases; see its `fit_report`."""
+        from bayesnet.cases.fitting import fit
+
+        return Network(*fit(self._engine, frame, pseudocount, prior_weight, seed, max_iterations, tolerance))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the network, whole or not at all, in the format that the extension names."""
+        from bayesnet.formats import write
+
+        write(self._model, path)
+
+    def to_pgmpy(self) -> Any:
+        """The network as a pgmpy `DiscreteBayesianNetwork`. Needs the extra `pgmpy`."""
+        from bayesnet.formats.pgmpy import to_pgmpy
+
+        return to_pgmpy(self._model)
+
+    def to_networkx(self) -> Any:
+        """A networkx `DiGraph` with states and tables as node attributes."""
+        from bayesnet.formats.networkx import to_networkx
+
+        return to_networkx(self._model)
+
+    def _positions(self, names: Names | None) -> Sequence[int] | None:
+        return None if names is None else self._model.positions(names)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Network, (self._engine, self._fit_report)
+
+    def __repr__(self) -> str:
+        title = f" {printable(self.title)}" if self.title else ""
+        return f"<Network{title}: {listed(self._model.labels.names)}>"
+
+    def _repr_mimebundle_(self, **_options: object) -> dict[str, str]:
+        from bayesnet.render.diagram import preview
+
+        return preview(self._engine)
+
+
+def load(path: str | PathLike[str]) -> Network:
+    """The network in a file of any supported format, gzipped or not. Raises InvalidNetworkError."""
+    from bayesnet.formats import read
+
+    return Network(Engine(read(path).model))
+
+
+def example(name: str) -> Network:
+    """The network of a bundled scenario, such as "taxi" or "monty_hall"."""
+    from bayesnet.formats.bundled import bundled_path
+
+    return load(bundled_path(name))
+
+
+def from_pgmpy(model: Any) -> Network:
+    """A pgmpy `DiscreteBayesianNetwork`, with its state names and parent order."""
+    from bayesnet.formats import pgmpy
+
+    return Network(Engine(pgmpy.from_pgmpy(model)))

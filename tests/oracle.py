@@ -1,0 +1,121 @@
+"""An independent oracle: seeded random networks, answered by enumeration in Fractions."""
+
+import itertools
+import math
+import random
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+
+import bayesnet as bn
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def shared(relative):
+    """A path in the reference data beside the checkout; skips the test where that is absent."""
+    if not (SHARED / relative).exists():
+        pytest.skip("the reference data is absent")
+    return SHARED / relative
+
+
+class RandomNetwork:
+    """A small network with zeros, one-state variables, unconnected parts and, if asked, noisy-OR gates."""
+
+    def __init__(self, seed, most=7, gates=True, zeros=True):
+        self.random = random.Random(seed)
+        self.states, self.parents, self.rows, declared = {}, {}, {}, {}
+        for number in range(self.random.randint(2, most)):
+            name = f"V{number}"
+            self.parents[name] = self.random.sample(list(self.states), self.random.randint(0, min(3, number)))
+            gate = gates and self.parents[name] and self.random.random() < 0.25
+            declared[name] = self._gate(name) if gate else self._table(name, zeros)
+        names = self.random.sample(list(declared), len(declared))
+        self.data = {"variables": {name: declared[name] for name in names}}
+        self.net = bn.Network.from_dict(self.data)
+
+    def _combinations(self, name):
+        return itertools.product(*(self.states[parent] for parent in self.parents[name]))
+
+    def _table(self, name, zeros):
+        states = self.states[name] = [f"s{i}" for i in range(self.random.choice([1, 2, 2, 2, 3, 3, 4]))]
+        self.rows[name], table = {}, {}
+        for combination in self._combinations(name):
+            weights = [self.random.choice([0, 0, 1, 2, 3, 7][0 if zeros else 2 :]) for _ in states]
+            weights[self.random.randrange(len(states))] += 1
+            row = [Fraction(weight, sum(weights)) for weight in weights]
+            self.rows[name][combination] = dict(zip(states, row, strict=True))
+            if not combination:
+                return {"states": states, "prior": row}
+            level = table
+            for state in combination[:-1]:
+                level = level.setdefault(state, {})
+            level[combination[-1]] = row
+        return {"states": states, "parents": self.parents[name], "table": table}
+
+    def _gate(self, name):
+        self.states[name], self.rows[name] = ["yes", "no"], {}
+        leak = Fraction(self.random.randint(0, 2), 10)
+        causes = {
+            parent: {self.random.choice(self.states[parent]): Fraction(self.random.randint(1, 5), 5)}
+            for parent in self.parents[name]
+        }
+        for combination in self._combinations(name):
+            fails = (1 - causes[p].get(s, 0) for p, s in zip(causes, combination, strict=True))
+            absent = (1 - leak) * math.prod(fails)
+            self.rows[name][combination] = {"yes": 1 - absent, "no": absent}
+        return {"noisy_or": {"causes": causes, "leak": leak}}
+
+    def evidence(self, plain=False):
+        """Random keyword arguments for a query; they may well be impossible."""
+        evidence = {"given": {}, "likelihood": {}, "do": {}}
+        for name, states in self.states.items():
+            if self.random.random() < 0.25:
+                several = not plain and len(states) > 2 and self.random.random() < 0.4
+                evidence["given"][name] = (
+                    self.random.sample(states, 2) if several else self.random.choice(states)
+                )
+            if not plain and self.random.random() < 0.12:
+                evidence["likelihood"][name] = {s: Fraction(self.random.randint(0, 5), 5) for s in states}
+            if not plain and self.random.random() < 0.12:
+                evidence["do"][name] = self.random.choice(states)
+        return evidence
+
+    def worlds(self, given=None, likelihood=None, do=None):
+        """Each assignment that has any weight under the evidence, with that weight."""
+        found = [({}, Fraction(1))]
+        for name in self.states:
+            longer = []
+            for world, weight in found:
+                row = self.rows[name][tuple(world[parent] for parent in self.parents[name])]
+                for state, chance in ({do[name]: 1} if name in (do or {}) else row).items():
+                    chance *= (likelihood or {}).get(name, {}).get(state, 1)
+                    if chance and matches({name: state}, given or {}):
+                        longer.append(({**world, name: state}, weight * chance))
+            found = longer
+        return found
+
+    def total(self, event=None, **evidence):
+        """P(event and evidence)."""
+        return sum((w for world, w in self.worlds(**evidence) if matches(world, event or {})), Fraction(0))
+
+    def joint(self, names, **evidence):
+        """The posterior of each combination of states."""
+        worlds = self.worlds(**evidence)
+        total = sum(weight for _, weight in worlds)
+        joint = dict.fromkeys(itertools.product(*(self.states[name] for name in names)), Fraction(0))
+        for world, weight in worlds:
+            joint[tuple(world[name] for name in names)] += weight / total
+        return joint
+
+    def marginal(self, name, **evidence):
+        return {states[0]: chance for states, chance in self.joint([name], **evidence).items()}
+
+
+def matches(world, event):
+    return all(
+        world[name] in ([allowed] if isinstance(allowed, str) else allowed)
+        for name, allowed in event.items()
+        if name in world
+    )
