@@ -28,6 +28,7 @@ class Model:
     source: str = ""
     parameters: Mapping[str, Fraction] = field(default_factory=dict)
     written_parameters: Mapping[str, Any] = field(default_factory=dict)
+    questions: tuple[Any, ...] = ()  # as the file wrote them; scenario.py checks and answers them
 
     def __post_init__(self) -> None:
         self.labels = Labels(variable.name for variable in self.variables)
