@@ -1,0 +1,1 @@
+"""Pictures: the Graphviz diagram and the page that can be clicked."""
