@@ -1,0 +1,100 @@
+"""Reading a user's file as text, and writing one whole or not at all."""
+
+from __future__ import annotations
+
+import gzip
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+from bayesnet.display import printable
+from bayesnet.errors import BayesNetError, InvalidNetworkError
+
+MAX_FILE_BYTES = 256 * 2**20
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+
+
+def read_text(path: str | PathLike[str]) -> str:
+    """The text of a file, gzipped or not, with Unix line ends. Raises InvalidNetworkError."""
+    from charset_normalizer import from_bytes
+
+    file = printable(os.fspath(path))
+    # Sampling nothing turns guessing off: the first encoding that fits wins, so UTF-8 is never misread.
+    match = from_bytes(
+        _read_bytes(path, file), steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    text = str(match)
+    if match is None or "\0" in text:
+        raise InvalidNetworkError("this is a binary file, not text", "Save it as UTF-8 text.", file=file)
+    if not text or text.isspace():
+        raise InvalidNetworkError("the file is empty", "`bayesnet new` writes one to start from.", file=file)
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _read_bytes(path: str | PathLike[str], file: str) -> bytearray:
+    content = bytearray()
+    try:
+        with open(path, "rb") as raw:
+            stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+            while len(content) <= MAX_FILE_BYTES and (chunk := stream.read(2**20)):
+                content += chunk
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InvalidNetworkError(
+            f"the gzipped file is damaged ({error})", "Fetch or compress it again.", file=file
+        ) from None
+    except (OSError, ValueError) as error:
+        raise InvalidNetworkError(
+            f"the file cannot be read ({_reason(error)})", "Check the path.", file=file
+        ) from error
+    if len(content) > MAX_FILE_BYTES:
+        raise InvalidNetworkError(
+            f"the file holds more than the limit of {MAX_FILE_BYTES >> 20} MiB of text",
+            "Build a network of this size in Python, with Network.from_dict.",
+            file=file,
+        )
+    return content
+
+
+@contextmanager
+def whole(path: str | PathLike[str]) -> Iterator[Path]:
+    """A temporary path to write to, which replaces `path` if the block succeeds. Raises BayesNetError.
+
+    It has the same name, so that libraries can go by its extension. A file that is replaced keeps its
+    permissions, and a symbolic link is written through.
+    """
+    import shutil
+    import tempfile
+
+    def refusal(reason: str) -> BayesNetError:
+        return BayesNetError(f"{printable(os.fspath(path))} cannot be written ({reason}). Check the path.")
+
+    try:
+        target = Path(os.path.realpath(path))
+        if target.exists() and not target.is_file():
+            raise refusal("it is a folder" if target.is_dir() else "it is not an ordinary file")
+        if target.exists() and not os.access(target, os.W_OK):
+            raise refusal("it is read-only")
+        folder = tempfile.mkdtemp(prefix=".bayesnet-", dir=target.parent)
+    except FileNotFoundError:
+        raise refusal("its folder does not exist") from None
+    except (OSError, ValueError) as error:
+        raise refusal(_reason(error)) from error
+    try:
+        temporary = Path(folder, Path(path).name)
+        yield temporary
+        if target.exists():
+            shutil.copymode(target, temporary)
+        temporary.replace(target)
+    except OSError as error:
+        if error.filename and not str(error.filename).startswith(folder):
+            raise  # about some other file that the block was using
+        raise refusal(_reason(error)) from error
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _reason(error: Exception) -> str:
+    return (getattr(error, "strerror", None) or str(error)).lower()

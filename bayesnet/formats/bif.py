@@ -1,0 +1,255 @@
+"""Reading BIF, in the dialects of bnlearn, JavaBayes, aGrUM and pgmpy."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+from urllib.parse import unquote
+
+import numpy as np
+
+from bayesnet.display import quoted
+from bayesnet.formats.draft import Draft, Node, parse_numbers
+from bayesnet.formats.scanner import C_COMMENT, Scanner, Syntax
+from bayesnet.model.labels import shared_labels
+from bayesnet.model.variable import Array
+
+_SYNTAX = Syntax("/", C_COMMENT, r'"[^"\n]*+"', str)
+_BLOCK = re.compile(r"[\s;]*+(?:(network|variable|probability)\b([^{};]*+)\{|\Z)", re.IGNORECASE)
+# A property that lacks its semicolon ends where a line starts something else.
+_PROPERTY = r"property\b(?P<property>(?:[^;\n]++|\n\s*+(?![}(]|(?:property|type|table|default)\b))*+)"
+_TYPE = r"type\s++discrete\s*+(?:\[\s*+(?P<count>\d{1,9})\s*+\])?\s*+\{(?P<states>[^{};]*+)\}"
+_ENTRIES = r"(?P<rows>(?:\([^;}]*+;\s*+)++)|table\b(?P<table>[^;}]*+)|default\b(?P<default>[^;}]*+)"
+_STATEMENTS = {
+    keyword: (re.compile(rf"[\s;]*+(?:(?P<end>\}})|{pattern})", re.IGNORECASE), expected)
+    for keyword, pattern, expected in [
+        ("network", _PROPERTY, "`property ...;` or `}`"),
+        ("variable", f"{_TYPE}|{_PROPERTY}", "`type discrete [ 2 ] { yes, no };` or `}`"),
+        ("probability", f"{_ENTRIES}|{_PROPERTY}", "`(states) numbers;`, `table numbers;` or `}`"),
+    ]
+}
+_OTHER_TYPE = re.compile(r"[\s;]*+type\s++(?!discrete)(\w+)", re.IGNORECASE)
+_NOTE = re.compile(r"(title|label|description|source)(_encoded)?\s*[=\s]\s*(.*)", re.IGNORECASE | re.DOTALL)
+_ROW_END = np.float64("inf").tobytes()
+
+
+class _Block(NamedTuple):
+    header: str
+    at: int
+    statements: list[re.Match[str]]
+
+
+def read(text: str) -> Draft:
+    return _Reader(text).read()
+
+
+class _Reader:
+    def __init__(self, text: str) -> None:
+        self.scanner = Scanner(text, _SYNTAX)
+        self.draft = Draft(self.scanner.line_at)
+        # Large networks repeat a few patterns of row labels many times over.
+        self.known_labels: dict[tuple[object, ...], Array | None] = {}
+
+    def read(self) -> Draft:
+        tables = []
+        for keyword, block in self._blocks():
+            if keyword == "variable":
+                self._variable(block)
+            elif keyword == "probability":
+                tables.append(block)
+            else:
+                notes = self._notes(block)
+                self.draft.title = notes.get("title") or self.scanner.string(block.header)
+                self.draft.description, self.draft.source = (
+                    notes.get("description", ""),
+                    notes.get("source", ""),
+                )
+        for block in tables:
+            self._table(block)
+        return self.draft
+
+    def _blocks(self) -> Iterator[tuple[str, _Block]]:
+        text, at = self.scanner.text, 0
+        while (start := _BLOCK.match(text, at)) and start[1]:
+            keyword, at = start[1].casefold(), start.end()
+            block = _Block(start[2], start.start(1), [])
+            pattern, expected = _STATEMENTS[keyword]
+            while (statement := pattern.match(text, at)) and statement.lastgroup != "end":
+                block.statements.append(statement)
+                at = statement.end()
+            if not statement:
+                if other := _OTHER_TYPE.match(text, at):
+                    name = quoted(self.scanner.string(block.header))
+                    raise self.draft.unmodelled(f"{name} has the type {quoted(other[1])}", other.start(1))
+                raise self.scanner.unexpected(expected, at + text.startswith(";", at))
+            at = statement.end()
+            yield keyword, block
+        if not start:
+            raise self.scanner.unexpected("a `network`, `variable` or `probability` block", at)
+
+    def _notes(self, block: _Block) -> dict[str, str]:
+        notes = {}
+        for statement in block.statements:
+            if statement.lastgroup == "property" and (
+                note := _NOTE.match(self.scanner.string(statement["property"]))
+            ):
+                notes[note[1].lower()] = unquote(note[3]) if note[2] else note[3]
+        return notes
+
+    def _names(self, text: str, count: int | None) -> list[str]:
+        """Names with commas between them, which may then hold spaces, or else with spaces between them."""
+        names = text.split(",")
+        if len(names) != count and (count is not None or len(names) == 1):
+            names = text.replace(",", " ").split()
+        return list(map(self.scanner.string if "\0" in text else str.strip, names))
+
+    def _variable(self, block: _Block) -> None:
+        name = self.scanner.string(block.header)
+        types = [statement for statement in block.statements if statement.lastgroup == "states"]
+        if len(types) != 1:
+            problem = f"{quoted(name)} lists its states {len(types)} times"
+            raise self.draft.error(problem, "Give it one `type discrete [ 2 ] { yes, no };`.", block.at)
+        listed, count = types[0]["states"], types[0]["count"] and int(types[0]["count"])
+        states = self._names(listed, count)
+        # The tables have to fit the list, so a wrong count cannot change the numbers.
+        if count is not None and count != len(states):
+            self.draft.doubts.append(
+                f"{quoted(name)} declares {count} states and lists {len(states)}; the list was used."
+            )
+        node = self.draft.declare(name, states, block.at)
+        if len(block.statements) > 1:
+            notes = self._notes(block)
+            node.title = notes.get("title") or notes.get("label", "")
+            node.description = notes.get("description", "")
+
+    def _family(self, block: _Block) -> Node:
+        header = block.header.strip()
+        child, bar, parents = header[1:-1].partition("|")
+        if bar or child.strip() in self.draft.nodes:
+            names = [self.scanner.string(child), *self._names(parents, None)]
+            if parents.strip() in self.draft.nodes:
+                names[1:] = [parents.strip()]
+        else:
+            names = self._names(child, 0)
+        if not names or header[0] + header[-1] != "()":
+            raise self.scanner.unexpected("`probability ( Child | Parent, Parent ) {`", block.at)
+        return self.draft.link(names[0], names[1:], block.at)
+
+    def _table(self, block: _Block) -> None:
+        node, draft = self._family(block), self.draft
+        runs: list[tuple[Array, Array]] = []
+        whole: dict[str, Array] = {}
+        for statement in block.statements:
+            kind = statement.lastgroup or ""
+            text, at = statement[kind], statement.start(kind)
+            if kind == "rows":
+                runs.append(self._rows_at_once(node, text) or self._rows_one_by_one(node, text, at))
+                node.row_at = partial(self._row_at, node, block)
+            elif kind == "property":
+                words = self.scanner.string(text).lower().replace("=", " ").split()
+                if words[:1] == ["function"] and len(words) == 2:
+                    what = (
+                        f"{quoted(node.name)} is given as {quoted(' '.join(words))} (a noisy-MAX or the like)"
+                    )
+                    raise draft.error(
+                        what, "BIF leaves the meaning of its rows open: export the full table.", at
+                    )
+            elif kind in whole:
+                raise draft.error(f"{quoted(node.name)} has `{kind}` twice", "Remove one.", at)
+            elif kind == "table":
+                whole[kind] = draft.table(node, draft.numbers(text, at), at, child_slowest=True)
+            else:
+                what = f"the default row of {quoted(node.name)}"
+                whole[kind] = draft.counted(draft.numbers(text, at), len(node.states), what, at)
+        if runs or whole:
+            node.rows = self._merged(node, whole.get("table", whole.get("default")), runs)
+
+    def _merged(self, node: Node, rest: Array | None, runs: list[tuple[Array, Array]]) -> Array:
+        """The labelled rows in their places, and `rest` in the others."""
+        if not runs and rest is not None and rest.ndim == 2:
+            return rest
+        rows = np.empty((node.height, len(node.states)))
+        if rest is not None:
+            rows[:] = rest
+        labelled = []
+        for positions, numbers in runs:
+            rows[positions] = numbers
+            labelled += positions.tolist()
+        given = set(labelled)
+        if len(given) < len(labelled):
+            twice = int(np.bincount(labelled).argmax())
+            raise self.draft.error(
+                f"{node.row_name(twice)} is given twice", "Remove one.", node.place_of(twice)
+            )
+        if rest is None and len(given) < node.height:
+            missing = next(row for row in range(node.height) if row not in given)
+            raise self.draft.error(
+                f"{node.row_name(missing)} is missing", "Add it, or a `default` row.", node.table_at
+            )
+        return rows
+
+    def _rows_at_once(self, node: Node, text: str) -> tuple[Array, Array] | None:
+        """The positions and numbers of a run of rows, or None if anything about it is unusual."""
+        parts = text.replace(")", ";").split(";")
+        labels, width = "".join(parts[::2]), len(node.states)
+        key = (labels, *[parent.states for parent in node.parents])
+        if key not in self.known_labels:
+            self.known_labels[key] = self._positions(node, labels)
+        positions = self.known_labels[key]
+        # An infinity after each row shows that the rows are of equal length.
+        numbers = parse_numbers(" inf ".join(parts[1::2]) + " inf")
+        if positions is None or numbers is None or len(numbers) != len(positions) * (width + 1):
+            return None
+        if len(parts) != 2 * len(positions) + 1 or numbers[width :: width + 1].tobytes() != _ROW_END * len(
+            positions
+        ):
+            return None
+        return positions, numbers.reshape(-1, width + 1)[:, :width]
+
+    def _positions(self, node: Node, labels: str) -> Array | None:
+        words = labels.replace(",", " ").replace("(", " ( ").split()
+        step = len(node.parents) + 1
+        count = len(words) // step
+        if len(words) % step or words[::step].count("(") != count:
+            return None
+        positions = np.zeros(count, dtype=np.intp)
+        for number, parent in enumerate(node.parents, 1):
+            column, states = words[number::step], shared_labels(parent.states).positions
+            try:
+                found = {word: states[self.scanner.string(word)] for word in set(column)}
+            except KeyError:
+                return None
+            positions = positions * len(parent.states) + np.fromiter(
+                map(found.__getitem__, column), np.intp, count
+            )
+        return positions
+
+    def _each_row(self, node: Node, text: str, at: int) -> Iterator[tuple[int, str, int]]:
+        """The position, numbers and place of each row in a run."""
+        for row in re.finditer(r"\(([^;]*+);", text):
+            place = at + row.start()
+            label, closed, numbers = row[1].rpartition(")")
+            names = self._names(label, len(node.parents))
+            if not closed or len(names) != len(node.parents):
+                expected = f"one state for each of the {len(node.parents)} parents in ( ), the numbers, and a semicolon"
+                raise self.scanner.unexpected(expected, place)
+            position = 0
+            for parent, name in zip(node.parents, names, strict=True):
+                position = position * len(parent.states) + self.draft.state(parent, name, place)
+            yield position, numbers, place
+
+    def _rows_one_by_one(self, node: Node, text: str, at: int) -> tuple[Array, Array]:
+        positions, rows = [], []
+        for position, entries, place in self._each_row(node, text, at):
+            positions.append(position)
+            rows.append(self.draft.numbers(entries, place))
+            if len(rows[-1]) != len(node.states):
+                self.draft.counted(rows[-1], len(node.states), node.row_name(position), place)
+        return np.array(positions), np.array(rows)
+
+    def _row_at(self, node: Node, block: _Block, row: int) -> int:
+        runs = [(run["rows"], run.start("rows")) for run in block.statements if run.lastgroup == "rows"]
+        places = {position: place for run in runs for position, _, place in self._each_row(node, *run)}
+        return places.get(row, node.table_at)

@@ -1,0 +1,270 @@
+"""The one route from another tool's network into a model: readers collect, this validates."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from bayesnet.display import printable, quoted
+from bayesnet.errors import InvalidNetworkError
+from bayesnet.model.graph import Model
+from bayesnet.model.labels import Labels, shared_labels
+from bayesnet.model.variable import MAX_TABLE_ENTRIES, ROW_TOLERANCE, Array, Variable, rescaled
+
+# Tools that print two or three digits leave rows this far from 1.
+ROUNDING_TOLERANCE = 0.01 + 1e-12
+# What tools write when a network has no name.
+_UNTITLED = {"unknown", "unnamed", "unnamedbn", "anonymousbn", "no_name", "none"}
+
+
+@dataclass(slots=True)
+class Node:
+    """A variable while its file is being read. `at` and `table_at` are places that the reader understands."""
+
+    name: str
+    states: tuple[str, ...]
+    at: int
+    title: str = ""
+    description: str = ""
+    parents: tuple[Node, ...] = ()
+    height: int = 0  # the number of rows that the parents call for
+    rows: Array | None = None
+    kind: Literal["table", "noisy_or"] = "table"
+    table_at: int = 0
+    row_at: Callable[[int], int] | None = None
+
+    def place_of(self, row: int) -> int:
+        """The place of a row, or of its table where the reader knows no better."""
+        return self.row_at(row) if self.row_at else self.table_at
+
+    def row_name(self, row: int) -> str:
+        """A row as messages name it."""
+        given = []
+        for parent in reversed(self.parents if self.kind == "table" else ()):
+            row, state = divmod(row, len(parent.states))
+            given.append(f"{parent.name}={parent.states[state]}")
+        condition = f" given {printable(', '.join(reversed(given)))}" if given else ""
+        return f"the row of {quoted(self.name)}{condition}"
+
+
+def parse_numbers(text: str) -> Array | None:
+    """The numbers between spaces, commas and parentheses, in one call; None if a word is no number."""
+    text = text.replace(",", " ").replace("(", " ").replace(")", " ")
+    try:
+        return np.fromstring(text, sep=" ") if text and not text.isspace() else np.empty(0)
+    except ValueError:
+        return None
+
+
+class Draft:
+    """The nodes that a reader has found. `line_at` turns the reader's places into line numbers."""
+
+    def __init__(self, line_at: Callable[[int], int | None] = lambda at: at or None) -> None:
+        self.line_at = line_at
+        self.nodes: dict[str, Node] = {}
+        self.title = self.description = self.source = ""
+        self.doubts: list[str] = []  # each becomes a warning once the whole file has been accepted
+        self._entries = 0
+
+    def error(self, problem: str, remedy: str, at: int, value: object = None) -> InvalidNetworkError:
+        return InvalidNetworkError(problem, remedy, value=value, line=self.line_at(at))
+
+    def unmodelled(self, what: str, at: int) -> InvalidNetworkError:
+        """The refusal of a construct that a discrete Bayesian network does not have."""
+        return self.error(
+            f"{what}, which bayesnet does not model",
+            "Only discrete chance variables with tables can be read: convert or remove it first.",
+            at,
+        )
+
+    def line_of(self, path: tuple[str | int, ...]) -> int | None:
+        """The line of the variable that an error's path leads to."""
+        node = self.nodes.get(str(path[1])) if len(path) > 1 else None
+        return node and self.line_at(node.table_at if path[-1] == "parents" else node.at)
+
+    def declare(
+        self, name: str, states: Sequence[str], at: int, title: str = "", description: str = ""
+    ) -> Node:
+        """Add a variable."""
+        if not name:
+            raise self.error("a variable has no name", "Give it one.", at)
+        if name in self.nodes:
+            raise self.error(
+                f"{quoted(name)} is declared twice", "Give each variable its own name.", at, name
+            )
+        if not states or "" in states:
+            problem = "a state without a name" if states else "no states"
+            raise self.error(f"{quoted(name)} has {problem}", "Name each of its states.", at, name)
+        node = self.nodes[name] = Node(name, tuple(states), at, title, description)
+        return node
+
+    def node(self, name: str, at: int) -> Node:
+        """The variable declared with exactly this name."""
+        if name not in self.nodes:
+            unknown = Labels(self.nodes).unknown(name, "a declared variable")
+            raise self.error(unknown.problem, unknown.remedy, at, name)
+        return self.nodes[name]
+
+    def state(self, node: Node, name: str, at: int) -> int:
+        """The position of a state in its variable."""
+        labels = shared_labels(node.states)
+        position = labels.find(name)
+        if position is None:
+            unknown = labels.unknown(name, f"a state of {quoted(node.name)}")
+            raise self.error(unknown.problem, unknown.remedy, at, name)
+        return position
+
+    def link(
+        self, name: str, parents: Sequence[str], at: int, kind: Literal["table", "noisy_or"] = "table"
+    ) -> Node:
+        """Give a variable its parents, and check the size of its table before anything is allocated."""
+        node = self.node(name, at)
+        if node.height:
+            raise self.error(f"{quoted(name)} has two tables", "Remove one.", at, name)
+        if len(set(parents)) < len(parents):
+            raise self.error(f"{quoted(name)} has the same parent twice", "List each parent once.", at, name)
+        node.parents = tuple([self.node(parent, at) for parent in parents])
+        node.table_at, node.kind, node.height = at, kind, 1
+        for parent in node.parents:
+            size = len(parent.states)
+            node.height = min(node.height * size if kind == "table" else node.height + size, 2**62)
+        self._entries += node.height * len(node.states)
+        if self._entries > MAX_TABLE_ENTRIES:
+            raise self.error(
+                f"with {quoted(name)}, the tables pass the limit of {MAX_TABLE_ENTRIES:,} entries",
+                "Give it fewer parents or states.",
+                at,
+            )
+        return node
+
+    def numbers(self, text: str, at: int) -> Array:
+        """The numbers in `text`, which starts at the place `at`."""
+        numbers = parse_numbers(text)
+        if numbers is not None:
+            return numbers
+        word = next(w for w in re.finditer(r"[^ \t\n\f\v,()]+", text) if _is_no_number(w[0]))
+        shown = "quoted text" if "\0" in word[0] else quoted(word[0])
+        error = self.error(f"{shown} is not a number", "Write each entry like 0.25 or 1e-5.", at, word[0])
+        error.line = error.line and error.line + text.count("\n", 0, word.start())
+        raise error
+
+    def counted(self, numbers: Array, count: int, what: str, at: int) -> Array:
+        """`numbers`, if there are `count` of them. `what` reads like "the table of 'Rain'"."""
+        if len(numbers) != count:
+            commas = " Decimals take a point, not a comma." if len(numbers) > count else ""
+            raise self.error(
+                f"{what} has {len(numbers):,} numbers where {count:,} are needed",
+                f"Give one for each state, in each row.{commas}",
+                at,
+            )
+        return numbers
+
+    def table(self, node: Node, numbers: Array, at: int, *, child_slowest: bool = False) -> Array:
+        """A whole table as rows. The last parent changes fastest."""
+        width = len(node.states)
+        self.counted(numbers, node.height * width, f"the table of {quoted(node.name)}", at)
+        node.table_at = at
+        return numbers.reshape(width, -1).T.copy() if child_slowest else numbers.reshape(-1, width)
+
+    def certain(self, node: Node, results: Sequence[int], at: int) -> Array:
+        """The rows of a function of the parents, from the position of its result in each."""
+        if len(results) != node.height:
+            raise self.error(
+                f"{quoted(node.name)} has {len(results):,} results where {node.height:,} are needed",
+                "Name one state for each combination of its parents' states.",
+                at,
+            )
+        rows = np.zeros((node.height, len(node.states)))
+        rows[np.arange(node.height), results] = 1.0
+        return rows
+
+    def undo_agrum_order(self) -> None:
+        """Reorder tables that aGrUM wrote with the first parent changing fastest, against the format."""
+        changed = False
+        for node in self.nodes.values():
+            sizes = [len(parent.states) for parent in node.parents if len(parent.states) > 1]
+            if node.rows is not None and len(sizes) > 1:
+                rows = node.rows[np.arange(node.height).reshape(sizes[::-1]).T.ravel()]
+                changed, node.rows = changed or not np.array_equal(rows, node.rows), rows
+        if changed:
+            self.doubts.append(
+                "aGrUM wrote this file with its rows in another order than the format's, and they were read "
+                "in aGrUM's order. Other tools may misread it; BIF has no such doubt."
+            )
+
+    def build(self) -> Model:
+        """The model. Rows are checked and rescaled in one batch per number of states."""
+        if not self.nodes:
+            raise InvalidNetworkError("no variable is declared", "Check that the extension names the format.")
+        by_width: dict[int, list[tuple[Node, Array]]] = {}
+        for node in self.nodes.values():
+            if node.rows is None:
+                raise self.error(
+                    f"{quoted(node.name)} has no table", "Give its probabilities.", node.at, node.name
+                )
+            by_width.setdefault(len(node.states), []).append((node, node.rows))
+
+        variables: dict[str, Variable] = {}
+        worst, worst_row = ROW_TOLERANCE, ""
+        for group in by_width.values():
+            written = np.concatenate([rows for _, rows in group])
+            written += 0.0  # -0.0 would print as a negative probability
+            gap, name = self._check(written, [node for node, _ in group])
+            if gap > worst:
+                worst, worst_row = gap, name
+            rows, start = rescaled(written), 0
+            for node, _ in group:
+                part, start = slice(start, start + node.height), start + node.height
+                variables[node.name] = _variable(node, rows[part], None if rows is written else written[part])
+        if worst_row:
+            self.doubts.append(f"rows that do not sum to 1 were rescaled. The worst: {worst_row}.")
+        title = "" if self.title.lower() in _UNTITLED else self.title
+        return Model(tuple([variables[name] for name in self.nodes]), title, self.description, self.source)
+
+    def _check(self, rows: Array, nodes: Sequence[Node]) -> tuple[float, str]:
+        """How far the worst of these nodes' rows is from 1, and a description of it."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            gaps = np.abs(rows.sum(axis=1) - 1)
+        sound = gaps.max() <= ROUNDING_TOLERANCE and rows.min() >= 0
+        row = int(
+            gaps.argmax() if sound else ((gaps <= ROUNDING_TOLERANCE) & (rows >= 0).all(axis=1)).argmin()
+        )
+        gap, entries = float(gaps[row]), rows[row].tolist()
+        for node in nodes:
+            if row < node.height:
+                break
+            row -= node.height
+        description = f"{node.row_name(row)} sums to {sum(entries):.9g}"
+        if sound:
+            return gap, description
+        at = node.place_of(row)
+        for entry in entries:
+            if not 0 <= entry < math.inf:
+                problem = f"{node.row_name(row)} holds {entry:.9g}"
+                raise self.error(problem, "A probability lies between 0 and 1.", at, entry)
+        remedy = "Make it sum to 1." if any(entries) else "Fill in this all-zero row, so that it sums to 1."
+        raise self.error(description, remedy, at, sum(entries))
+
+
+def _is_no_number(word: str) -> bool:
+    numbers = parse_numbers(word)
+    return numbers is None or len(numbers) != 1
+
+
+def _variable(node: Node, rows: Array, written: Array | None) -> Variable:
+    return Variable(
+        node.name,
+        node.states,
+        tuple([parent.name for parent in node.parents]),
+        tuple([len(parent.states) for parent in node.parents]),
+        rows,
+        written,
+        node.kind,
+        "" if node.title == node.name else node.title,
+        "" if node.description == node.name else node.description,
+    )
