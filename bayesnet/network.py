@@ -229,15 +229,19 @@ class Network:
         given: ByName | None = None,
         *,
         swing: float | Fraction | str = "10%",
+        relative: bool = False,
         likelihood: ByName | None = None,
         do: ByName | None = None,
         exact: bool = False,
     ) -> Sensitivities:
-        """How the posterior of the hypothesis moves with each parameter and table entry, largest first."""
+        """How the posterior of the hypothesis moves with each parameter and table entry, largest first.
+
+        Each number moves by `swing` either way, or with `relative` by that share of its own value.
+        """
         from bayesnet.analysis.sensitivity import sensitivity
 
         evidence = read_evidence(self._model, given, likelihood, do)
-        return sensitivity(self._engine, hypothesis, evidence, swing, exact)
+        return sensitivity(self._engine, hypothesis, evidence, swing, relative, exact)
 
     def sweep(
         self,
