@@ -1,0 +1,201 @@
+"""What the commands share: opening FILE, reading evidence from flags, and printing JSON.
+
+A command stacks the decorators above a function that takes `net` and, if it wants them, the rest:
+
+    @click.command()
+    @network_options        # FILE, --set, --memory-limit, --work-limit -> net
+    @evidence_options       # --given, --likelihood, --do -> evidence, as keyword arguments for net
+    @exact_option           # -> exact
+    @json_option            # -> as_json
+    def command(net, evidence, exact, as_json): ...
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping
+from fractions import Fraction
+from typing import Any
+
+import click
+
+from bayesnet.display import quoted
+from bayesnet.errors import BayesNetError, UnknownNameError
+from bayesnet.formats.bundled import resolve
+from bayesnet.model.variable import Variable
+from bayesnet.network import Network, load
+
+Command = Callable[..., Any]
+
+exact_option = click.option("--exact", is_flag=True, help="Compute in fractions, with no rounding.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of text.")
+set_option = click.option(
+    "--set", "settings", multiple=True, metavar="NAME=VALUE", help="Change a parameter: accuracy=70%."
+)
+
+
+def limit_options(command: Command) -> Command:
+    """Adds `memory_limit` and `work_limit`, for `adjusted`."""
+    command = click.option(
+        "--work-limit", type=float, metavar="COUNT", help="The most multiply-adds for one answer: 1e12."
+    )(command)
+    return click.option("--memory-limit", metavar="SIZE", help="The most memory for one answer: 8GiB.")(
+        command
+    )
+
+
+def network_options(command: Command) -> Command:
+    """Turns FILE, --set and the limits into `net`. It goes above `evidence_options` and other arguments."""
+
+    @functools.wraps(command)
+    def opened(
+        file: str, settings: tuple[str, ...], memory_limit: str | None, work_limit: float | None, **rest: Any
+    ) -> Any:
+        return command(net=adjusted(load(resolve(file)), settings, memory_limit, work_limit), **rest)
+
+    # Click lists parameters in reverse order of decoration; these go last in the help.
+    own = getattr(opened, "__click_params__", [])
+    opened.__click_params__ = []  # type: ignore[attr-defined]
+    set_option(limit_options(opened))
+    opened.__click_params__ += own  # type: ignore[attr-defined]
+    return click.argument("file")(opened)
+
+
+def evidence_options(command: Command) -> Command:
+    """Turns --given, --likelihood and --do into `evidence`, the keyword arguments of any query."""
+
+    @click.option(
+        "--given",
+        "-g",
+        multiple=True,
+        metavar="NAME=STATE",
+        help="An observation: Host=B. Car=A,C says it is one of those.",
+    )
+    @click.option(
+        "--likelihood",
+        multiple=True,
+        metavar="NAME=WEIGHTS",
+        help="An uncertain observation: Test=positive:0.8,negative:0.2.",
+    )
+    @click.option("--do", multiple=True, metavar="NAME=STATE", help="An intervention: Strategy=switch.")
+    @functools.wraps(command)
+    def with_evidence(
+        net: Network, given: tuple[str, ...], likelihood: tuple[str, ...], do: tuple[str, ...], **rest: Any
+    ) -> Any:
+        evidence = {
+            "given": read_states(net, given, "--given"),
+            "likelihood": _read_pairs(net, likelihood, "--likelihood", _weights),
+            "do": read_states(net, do, "--do"),
+        }
+        return command(net=net, evidence=evidence, **rest)
+
+    return with_evidence
+
+
+def adjusted(net: Network, settings: Iterable[str], memory: str | None, work: float | None) -> Network:
+    """The network under --set, --memory-limit and --work-limit."""
+    values: dict[str, str] = {}
+    for setting in settings:
+        name, sign, value = (part.strip() for part in setting.partition("="))
+        if not sign:
+            raise BayesNetError(f"--set {quoted(setting)} has no value. Write NAME=VALUE, like accuracy=70%.")
+        if values.setdefault(name, value) != value:
+            raise BayesNetError(f"--set names {quoted(name)} twice. Keep one.")
+    if values:
+        net = net.with_parameters(values)
+    return net if memory is None and work is None else net.with_limits(memory=memory, work=work)
+
+
+def read_states(net: Network, texts: Iterable[str], flag: str) -> dict[str, Any]:
+    """`NAME=STATE` or `NAME=STATE,STATE` texts as a mapping. Names and states may contain = and commas."""
+    return _read_pairs(net, texts, flag, _states)
+
+
+def _read_pairs(
+    net: Network, texts: Iterable[str], flag: str, read: Callable[[Variable, str], Any]
+) -> dict[str, Any]:
+    model = net._model
+    found: dict[str, Any] = {}
+    for text in texts:
+        splits = [(text[: sign.start()], text[sign.end() :]) for sign in re.finditer("=", text)]
+        if not splits:
+            raise BayesNetError(f"{flag} {quoted(text)} has no = sign. Write it like Witness=blue.")
+        known = [split for split in splits if model.labels.find(split[0]) is not None] or splits[:1]
+        readings, errors = [], []
+        for name, value in known:
+            try:
+                variable = model.variables[model.position(name)]
+                readings.append((variable.name, read(variable, value)))
+            except BayesNetError as error:
+                errors.append(error)
+        if not readings:
+            raise errors[0]
+        if len(readings) > 1:
+            names = " or ".join(quoted(name) for name, _ in readings)
+            raise BayesNetError(f"{flag} {quoted(text)} could be about {names}. Rename one of them.")
+        name, value = readings[0]
+        if found.setdefault(name, value) != value:
+            raise BayesNetError(f"{flag} names {quoted(name)} twice. Keep one; NAME=A,B allows either state.")
+    return found
+
+
+def _states(variable: Variable, text: str) -> str | list[str]:
+    """One state, or several between commas. The longest run of parts that is a state is taken as one."""
+    parts, states = text.split(","), []
+    while parts:
+        ends = range(len(parts), 0, -1)
+        end = next((end for end in ends if variable.labels.find(",".join(parts[:end])) is not None), 1)
+        try:
+            states.append(variable.states[variable.state(",".join(parts[:end]))])
+        except UnknownNameError as error:
+            if states and "=" in parts[0]:
+                error.remedy = "Repeat the flag for each variable."
+            raise
+        del parts[:end]
+    return states[0] if len(states) == 1 else states
+
+
+def _weights(variable: Variable, text: str) -> dict[str, str] | list[str]:
+    """`positive:0.8,negative:0.2`, also with = for :, or the weights alone in the order of states."""
+    if not re.search("[:=]", text):
+        return text.split(",")
+    weights: dict[str, str] = {}
+    pending: list[str] = []
+    for part in text.split(","):
+        pending.append(part)
+        pair = re.fullmatch(r"(.*)[:=]([^:=]*)", ",".join(pending), re.DOTALL)
+        if pair and (state := variable.labels.find(pair[1])) is not None:
+            if variable.states[state] in weights:
+                raise BayesNetError(f"--likelihood weighs {quoted(variable.states[state])} twice. Keep one.")
+            weights[variable.states[state]] = pair[2]
+            pending.clear()
+    if pending:
+        error = variable.labels.unknown(
+            re.split("[:=]", pending[0])[0], f"a state of {quoted(variable.name)}"
+        )
+        raise BayesNetError(
+            f"--likelihood cannot read {quoted(','.join(pending))}. Write STATE:WEIGHT for each state, "
+            f"with commas between them and a point in decimals. {error.remedy}"
+        )
+    return weights
+
+
+def print_json(data: Any) -> None:
+    """Print strict JSON: Fractions become floats, and NaN and the infinities become null."""
+    import json
+
+    click.echo(json.dumps(_for_json(data), indent=2, allow_nan=False))
+
+
+def _for_json(value: Any) -> Any:
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, Fraction):
+        return float(value) if abs(value) < 1e308 else None
+    if isinstance(value, Mapping):
+        return {key: _for_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_for_json(item) for item in value]
+    return _for_json(value.tolist()) if hasattr(value, "tolist") else value

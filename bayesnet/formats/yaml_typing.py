@@ -1,0 +1,89 @@
+"""YAML as people type it: what tabs and word processors did is undone, and other slips are explained."""
+
+from __future__ import annotations
+
+import json
+import re
+
+import yaml
+
+from bayesnet.display import quoted
+from bayesnet.errors import InvalidNetworkError
+
+_SPACES = "\xa0\u2000-\u200a\u202f\u205f\u3000"
+_INVISIBLE = "\u200b\u2060\ufeff"
+_CURLY = "“”„‘’‚"
+
+MISTYPED = re.compile(f"^[{_CURLY}–—•]|[{_SPACES}{_INVISIBLE}]")
+
+_TAB_WIDTHS = (2, 4, 8)
+_INDENT = re.compile(r"^[ \t]*(?:-[ \t]+)*", re.MULTILINE)
+_BULLET = re.compile(r"^([ \t]*)[–—•](?=[ \t]+\w+:)", re.MULTILINE)
+# A whole value in quotes. Straight ones are matched too, so that what is inside them is left alone.
+_QUOTED = re.compile(
+    r"(?P<before>(?:^|[:\[{,-])[ \t]*)"
+    r"""(?:"(?:\\.|[^"\\\n])*"|'[^'\n]*'|[“”„](?P<double>[^“”„\n]*)[“”]|[‘’‚](?P<single>(?:[^‘’‚\n]|’(?=\w))*)[‘’])"""
+    r"(?=[ \t]*(?:[:,\]}#]|\r?$))",
+    re.MULTILINE,
+)
+# JSON writes a character beyond U+FFFF as two escapes, which YAML refuses.
+_SURROGATES = re.compile(r"(?<!\\)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE)
+_RULE = re.compile(r"(equals|uniform_where)\s*:", re.IGNORECASE)
+
+_REMEDIES = {
+    "mapping values": "Check the indentation here and that each key above has a colon and a space. "
+    "Put text that contains a colon in quotes.",
+    "expected ':'": "Write key: value, with a space after the colon. Start a comment with #.",
+    "',' or ']'": "Close the [, and put a name in quotes if it has brackets or a colon.",
+    "',' or '}'": "Close the {, and put a comma between its entries.",
+    "end of stream": "Close the quotation mark.",
+    "cannot start any token": "Put a value that starts with this sign in quotes.",
+    "escape": "Use 'single quotes' around text that has a backslash.",
+    "tab character": "Indent with spaces only.",
+}
+_INDENTATION = "Line up the keys that belong together, and put text in quotes if it starts with a sign."
+
+
+def retyped(text: str) -> list[str]:
+    """The text as it was meant, line for line: one reading, or one for each usual width of a tab."""
+    text = re.sub(f"[{_INVISIBLE}]", "", re.sub(f"[{_SPACES}]", " ", text))
+    text = _BULLET.sub(r"\1-", text)
+    if re.search(f"[{_CURLY}]", text):
+        text = _QUOTED.sub(_straightened, text)
+    text = _SURROGATES.sub(lambda match: json.loads(f'"{match[0]}"'), text)
+    if "\t" not in text:
+        return [text]
+    return list(dict.fromkeys(_without_tabs(text, width) for width in _TAB_WIDTHS))
+
+
+def _without_tabs(text: str, width: int) -> str:
+    return _INDENT.sub(lambda match: match[0].expandtabs(width), text)
+
+
+def _straightened(match: re.Match[str]) -> str:
+    inside = match["single"] if match["double"] is None else match["double"]
+    return match[0] if inside is None else match["before"] + json.dumps(inside, ensure_ascii=False)
+
+
+def syntax_error(error: Exception, text: str) -> InvalidNetworkError:
+    """libyaml's complaint, with the line, its text and the likely cure."""
+    if not isinstance(error, yaml.MarkedYAMLError) or not error.problem_mark:
+        odd = re.search("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]", text)
+        return InvalidNetworkError(
+            f"the file has the control character {quoted(odd[0] if odd else '')}, so it may be binary",
+            "Save it as plain text in UTF-8.",
+            value=odd and odd[0],
+            line=text.count("\n", 0, odd.start() if odd else 0) + 1,
+        )
+    problem = error.problem or ""
+    # An unclosed bracket, quote or key is noticed late, and the fault is where it began.
+    began = error.context_mark if re.search("flow (seq|map)|quoted|simple key", error.context or "") else None
+    lines = re.split("\r\n|[\r\n\x85\u2028\u2029]", text)
+    number = min((began or error.problem_mark).line, len(lines) - 1)
+    remedy = next((remedy for sign, remedy in _REMEDIES.items() if sign in problem), _INDENTATION)
+    if _RULE.search(lines[number]) and "mapping values" not in problem:
+        remedy = 'Put the whole rule in "double quotes" if it starts with a quotation mark, or is inside { }.'
+    line = lines[number].strip()
+    return InvalidNetworkError(
+        f"{quoted(line)} is not valid YAML: {problem}", remedy, value=line, line=number + 1
+    )

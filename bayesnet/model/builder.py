@@ -1,0 +1,264 @@
+"""A model from the data of a scenario file, and the same model under other parameter values."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import Any, Literal
+
+import numpy as np
+
+from bayesnet.display import quoted
+from bayesnet.errors import BayesNetError, InvalidNetworkError
+from bayesnet.model.declarations import MAX_VARIABLES, RULES, Outline, copy_names, outline, read_body, rule_of
+from bayesnet.model.fields import at, is_empty, known_keys, mapping, plain_copy, text, wrong_shape
+from bayesnet.model.gates import read_chance, read_gate
+from bayesnet.model.graph import Model, parents_first
+from bayesnet.model.labels import Labels, shared_labels
+from bayesnet.model.parameters import Dual, Numbers, read_parameters
+from bayesnet.model.tables import Scope, as_array, read_table
+from bayesnet.model.variable import MAX_TABLE_ENTRIES, Array, Declaration, Variable, rescaled
+
+FORMAT_VERSION = 1
+MAX_NETWORK_ENTRIES = 200_000_000
+
+SCENARIO_KEYS = Labels(["bayesnet", "title", "description", "source", "parameters", "variables", "questions"])
+
+
+def build_model(data: Any) -> Model:
+    """Check the data and make a model that shares nothing with it. Raises InvalidNetworkError."""
+    fields = _scenario_fields(plain_copy(data))
+    with at("parameters"):
+        written = mapping(fields.get("parameters"), "a number for each name", "{accuracy: 80%}")
+    parameters = read_parameters(written)
+    with at("variables"):
+        declared = mapping(
+            fields.get("variables"), "each variable under its name", "Rain: {probability: 30%}"
+        )
+        if not declared:
+            remedy = "Indent at least one under the key variables, like Rain: {probability: 30%}"
+            raise InvalidNetworkError("there are no variables", remedy)
+    questions = fields.get("questions")
+    if not isinstance(questions, list) and not is_empty(questions):
+        with at("questions"):
+            raise wrong_shape(questions, "a list of questions", "Start each with a dash: - ask: Name")
+    return Model(
+        _Builder(declared, Numbers(parameters)).variables(),
+        text(fields, "title"),
+        text(fields, "description"),
+        text(fields, "source"),
+        parameters,
+        written,
+        tuple(questions or ()),
+    )
+
+
+def _scenario_fields(data: Any) -> dict[str, Any]:
+    if not isinstance(data, dict):
+        raise wrong_shape(data, "a scenario", "It needs the key variables; `bayesnet new` writes an example.")
+    data.pop("$schema", None)
+    # The version comes first, since a later format may have keys that this one lacks.
+    version = next((value for key, value in data.items() if key.lower() == "bayesnet"), FORMAT_VERSION)
+    if not np.isscalar(version) or str(version) not in (f"{FORMAT_VERSION}", f"{FORMAT_VERSION}.0"):
+        with at("bayesnet"):
+            remedy = f"Upgrade bayesnet to read a later format, or write bayesnet: {FORMAT_VERSION}"
+            raise wrong_shape(version, f"format version {FORMAT_VERSION}", remedy)
+    return known_keys(data, SCENARIO_KEYS, "a scenario")
+
+
+class _Builder:
+    """Settles every name and size before it fills any table, so that an oversized network fails at once."""
+
+    def __init__(self, declared: dict[str, Any], numbers: Numbers) -> None:
+        self.numbers = numbers
+        self.entries = 0
+        self.owners: dict[str, int] = {}  # the declaration that makes each variable
+        self.copies: list[list[str]] = []
+        bodies = [self._declare(name, written) for name, written in declared.items()]
+        names = Labels(self.owners)
+        self.outlines: list[Outline] = []
+        for name, body in zip(declared, bodies, strict=True):
+            with at("variables", name):
+                self.outlines.append(outline(name, body, names))
+        self.states: list[Any] = [own.states for own in self.outlines]
+
+    def _declare(self, name: str, written: Any) -> dict[str, Any]:
+        with at("variables", name):
+            body = read_body(written)
+            copies = copy_names(name, body, MAX_VARIABLES - len(self.owners))
+            for made in copies:
+                if self.owners.setdefault(made, len(self.copies)) != len(self.copies):
+                    problem = f"{quoted(made)} is declared, and is also made by a repeat"
+                    raise InvalidNetworkError(problem, "Rename one of them.", value=made)
+        self.copies.append(copies)
+        return body
+
+    def variables(self) -> tuple[Variable, ...]:
+        upstream = [[self.owners[parent] for parent in own.parents] for own in self.outlines]
+        results: dict[int, Array] = {}
+        scopes: dict[int, list[Scope]] = {}
+        for number in parents_first(upstream, [own.name for own in self.outlines]):
+            own = self.outlines[number]
+            parents = [Scope(name, self.states[self.owners[name]]) for name in own.parents]
+            scopes[number] = parents
+            with at("variables", own.name, own.kind):
+                entries = self._entries(number, parents)
+                if own.kind == "equals":
+                    from bayesnet.model.rules import equals
+
+                    states, results[number] = equals(
+                        rule_of(own.body, own.kind), own.name, own.states, parents
+                    )
+                    self.states[number] = shared_labels(states)
+                    entries = self._entries(number, parents)
+            self.entries += entries
+        return tuple([v for n in range(len(scopes)) for v in self._copies(n, scopes[n], results.get(n))])
+
+    def _entries(self, number: int, parents: Sequence[Scope]) -> int:
+        """How many numbers a declaration's variables hold, if that is within the limits."""
+        sizes = [len(parent.labels.names) for parent in parents]
+        width = len(self.states[number].names) if self.states[number] else 1
+        entries = width * (1 + sum(sizes) if self.outlines[number].kind == "noisy_or" else math.prod(sizes))
+        if entries > MAX_TABLE_ENTRIES:
+            raise InvalidNetworkError(
+                f"with these {len(parents):,} parents the table has more than {MAX_TABLE_ENTRIES:,} entries",
+                "Use noisy_or, or combine some parents in a variable of their own.",
+                value=len(parents),
+            )
+        entries *= len(self.copies[number])
+        if self.entries + entries > MAX_NETWORK_ENTRIES:
+            problem = f"the tables together have more than {MAX_NETWORK_ENTRIES:,} entries"
+            raise InvalidNetworkError(problem, "Use fewer parents, states or copies.", value=entries)
+        return entries
+
+    def _copies(self, number: int, parents: Sequence[Scope], results: Array | None) -> list[Variable]:
+        name, body, key, parent_names, _ = self.outlines[number]
+        own = Scope(name, self.states[number])
+        self.numbers.used.clear()
+        with at("variables", name, key):
+            if results is not None:
+                rows, written = np.zeros((len(results), len(own.labels.names))), None
+                rows[np.arange(len(results)), results] = 1
+            elif key == "uniform_where":
+                from bayesnet.model.rules import uniform_where
+
+                rows, written = uniform_where(rule_of(body, key), own, parents), None
+            else:
+                rows, written = _rows(_read_numbers(body, key, own, parents, self.numbers))
+        with at("variables", name):
+            title, description = text(body, "title"), text(body, "description")
+        kind: Literal["table", "rule", "noisy_or"]
+        kind = "rule" if key in RULES else "noisy_or" if key == "noisy_or" else "table"
+        sizes = tuple([len(parent.labels.names) for parent in parents])
+        declaration = Declaration(name, body, frozenset(self.numbers.used))
+        return [
+            Variable(
+                made,
+                own.labels.names,
+                parent_names,
+                sizes,
+                rows,
+                written,
+                kind,
+                title,
+                description,
+                declaration,
+            )
+            for made in self.copies[number]
+        ]
+
+
+def _read_numbers(
+    body: Mapping[str, Any], key: str, own: Scope, parents: Sequence[Scope], numbers: Numbers
+) -> Array:
+    if key == "probability":
+        return as_array(read_chance(body[key], numbers), 2)
+    if key == "noisy_or":
+        return read_gate(body[key], parents, numbers)
+    return read_table(body[key], own, parents, numbers)
+
+
+def _rows(written: Array) -> tuple[Array, Array | None]:
+    """A variable's `rows` and `written`, which is None where the rows say it all."""
+    rows = rescaled(written.astype(float, copy=False))
+    return rows, None if rows is written else written
+
+
+def _reread(model: Model, values: Mapping[str, Any], changed: set[str]) -> Iterator[tuple[list[int], Array]]:
+    """Each declaration that names a `changed` parameter: its variables' positions and its new numbers."""
+    users: dict[int, list[int]] = {}
+    for position, variable in enumerate(model.variables):
+        if variable.declaration and not changed.isdisjoint(variable.declaration.parameters):
+            users.setdefault(id(variable.declaration), []).append(position)
+    numbers = Numbers(values)
+    for positions in users.values():
+        variable = model.variables[positions[0]]
+        assert variable.declaration is not None
+        name, body, _ = variable.declaration
+        parents = [
+            Scope(p.name, p.labels) for p in map(model.variables.__getitem__, model.parents[positions[0]])
+        ]
+        key = next(key for key in ("prior", "probability", "table", "noisy_or") if key in body)
+        with at("variables", name, key):
+            written = _read_numbers(body, key, Scope(name, variable.labels), parents, numbers)
+        yield positions, written
+
+
+def parameter_name(model: Model, name: object) -> str:
+    """The parameter that `name` names. Raises UnknownNameError."""
+    labels = shared_labels(tuple(model.parameters))
+    return labels.names[labels.position(name, "a parameter")]
+
+
+def with_parameters(model: Model, values: Mapping[str, Any]) -> Model:
+    """The model under other values. Variables that name no changed parameter are shared with it."""
+    named = {parameter_name(model, name): plain_copy(value) for name, value in values.items()}
+    if len(named) < len(values):
+        raise BayesNetError("A parameter is set twice, under two spellings. Keep one.")
+    # A shallow copy keeps the names, arrows and order, which no parameter can change.
+    new = copy.copy(model)
+    new.written_parameters = {**model.written_parameters, **named}
+    new.parameters = read_parameters(new.written_parameters)
+    changed = {name for name, value in new.parameters.items() if value != model.parameters[name]}
+    variables = list(model.variables)
+    for positions, numbers in _reread(model, new.parameters, changed):
+        rows, written = _rows(numbers)
+        for position in positions:
+            v = variables[position]
+            variables[position] = Variable(
+                v.name,
+                v.states,
+                v.parents,
+                v.parent_sizes,
+                rows,
+                written,
+                v.kind,
+                v.title,
+                v.description,
+                v.declaration,
+            )
+    new.variables = tuple(variables)
+    return new
+
+
+def row_derivatives(model: Model, parameter: str) -> dict[int, Array]:
+    """d `rows` / d `parameter` in Fractions, by position, for the variables that depend on the parameter.
+
+    Parameters that are written in terms of this one move with it.
+    """
+    name = parameter_name(model, parameter)
+    values = read_parameters(model.written_parameters, {name: Dual(model.parameters[name], Fraction(1))})
+    moving = {other for other, value in values.items() if isinstance(value, Dual)}
+    derivatives: dict[int, Array] = {}
+    for positions, numbers in _reread(model, values, moving):
+        slopes = np.full(numbers.shape, Fraction(0), dtype=object)
+        for place, row in enumerate(numbers.tolist()):
+            if Dual in map(type, row):
+                duals = [Dual.of(number) for number in row]
+                total = sum(duals[1:], duals[0])
+                steady = total.value == 1 and not total.slope
+                slopes[place] = [(dual if steady else dual / total).slope for dual in duals]
+        derivatives.update(dict.fromkeys(positions, slopes))
+    return derivatives

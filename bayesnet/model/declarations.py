@@ -1,0 +1,176 @@
+"""What each variable's declaration says before its numbers are read: kind, copies, parents and states."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesnet.display import listed, quoted
+from bayesnet.errors import InvalidNetworkError
+from bayesnet.model.fields import at, is_empty, known_keys, mapping, name_list, repeated, twice, wrong_shape
+from bayesnet.model.gates import YES_NO, gate_fields
+from bayesnet.model.labels import Labels, loose, shared_labels
+from bayesnet.model.numbers import described
+from bayesnet.model.rule_syntax import Rule, parse_rule
+
+MAX_VARIABLES = 1_000_000
+
+KINDS = ("prior", "probability", "table", "uniform_where", "equals", "noisy_or")
+RULES = ("uniform_where", "equals")
+VARIABLE_KEYS = Labels(["states", "parents", *KINDS, "repeat", "title", "description"])
+
+
+class Outline(NamedTuple):
+    """`states` is None for an `equals` that finds its own."""
+
+    name: str
+    body: dict[str, Any]
+    kind: str
+    parents: tuple[str, ...]
+    states: Labels | None
+
+
+def read_body(written: Any) -> dict[str, Any]:
+    body = mapping(written, "a variable's keys", "{probability: 30%} or {prior: {low: 80%, high: 20%}}")
+    return known_keys(body, VARIABLE_KEYS, "a variable")
+
+
+def copy_names(name: str, body: dict[str, Any], room: int) -> list[str]:
+    """The variables that a declaration makes: itself, or those of its `repeat`. At most `room` fit."""
+    if not name.strip():
+        raise InvalidNetworkError("a variable has no name", "Give it one.", value=name)
+    count = str(body.get("repeat", 1)).strip() if np.isscalar(body.get("repeat", 1)) else ""
+    if not (count.isascii() and count.isdigit() and count.strip("0")):
+        with at("repeat"):
+            raise wrong_shape(body["repeat"], "a whole number of 1 or more", "Write it like repeat: 3")
+    if len(count) > 20 or int(count) > room:
+        raise InvalidNetworkError(
+            f"the network would have more than {MAX_VARIABLES:,} variables",
+            "Lower repeat, or declare fewer.",
+            value=count,
+            path=("repeat",),
+        )
+    return [f"{name}_{number}" for number in range(1, int(count) + 1)] if "repeat" in body else [name]
+
+
+def outline(name: str, body: dict[str, Any], names: Labels) -> Outline:
+    """Raises InvalidNetworkError. `names` are those of all the variables."""
+    kinds = [kind for kind in KINDS if kind in body]
+    if len(kinds) > 1:
+        problem = f"{quoted(name)} has both {kinds[0]} and {kinds[1]}"
+        raise InvalidNetworkError(problem, "Keep one.", value=kinds[1], path=(kinds[1],))
+    if not kinds or is_empty(body[kinds[0]]):
+        remedy = f"Give it one of these, indented under its name: {listed(KINDS)}"
+        if kinds:
+            remedy = f"Fill in {kinds[0]}; lines that belong to it are indented further."
+        raise InvalidNetworkError(f"{quoted(name)} has no probabilities", remedy, value=name)
+    parents = _parents(name, body, kinds[0], names)
+    return Outline(name, body, kinds[0], parents, _states(name, body, kinds[0], len(parents)))
+
+
+def rule_of(body: dict[str, Any], kind: str) -> Rule:
+    if not np.isscalar(body[kind]):
+        raise wrong_shape(body[kind], "a rule", 'Put the whole rule in "double quotes".')
+    return parse_rule(str(body[kind]))
+
+
+def _variables(written: tuple[str, ...], names: Labels) -> tuple[str, ...]:
+    found = []
+    for number, name in enumerate(written):
+        position = names.find(name)
+        if position is None:
+            if names.find(f"{name}_1") is not None:
+                remedy = f"A repeated variable has only its copies: name one, such as {quoted(name + '_1')}."
+            elif "," in name:
+                remedy = "Write several names as a list: [First, Second]."
+            else:
+                remedy = names.unknown(name, "a variable").remedy
+            raise InvalidNetworkError(f"{quoted(name)} is not a variable", remedy, value=name, path=(number,))
+        found.append(names.names[position])
+    if len(set(found)) < len(found):
+        raise twice(repeated(found), "parent")
+    return tuple(found)
+
+
+def _parents(name: str, body: dict[str, Any], kind: str, names: Labels) -> tuple[str, ...]:
+    parents: tuple[str, ...] = ()
+    if "parents" in body:
+        with at("parents"):
+            parents = _variables(name_list(body["parents"], "parent"), names)
+    if parents and kind in ("prior", "probability"):
+        problem = f"{quoted(name)} has parents, so it cannot have a {kind}"
+        raise InvalidNetworkError(problem, "Write table, with a row for each parent state.", path=(kind,))
+    if kind == "noisy_or":
+        return _causes(body, parents, names)
+    if kind in RULES and "parents" not in body:
+        with at(kind):
+            words = [word for word in rule_of(body, kind).words() if loose(word) != loose(name)]
+        found = [names.find(word) for word in words]
+        return tuple(dict.fromkeys(names.names[position] for position in found if position is not None))
+    nested = isinstance(body[kind], dict) and any(isinstance(v, dict | list) for v in body[kind].values())
+    if nested and not parents:
+        remedy = "Name the variables that it depends on, as in parents: [Name], and give it a table."
+        problem = f"the {kind} of {quoted(name)} has several rows, but it has no parents"
+        raise InvalidNetworkError(problem, remedy, path=(kind,))
+    return parents
+
+
+def _causes(body: dict[str, Any], parents: tuple[str, ...], names: Labels) -> tuple[str, ...]:
+    with at("noisy_or"):
+        written = tuple(gate_fields(body["noisy_or"])["causes"])
+        try:
+            causes = _variables(written, names)
+        except InvalidNetworkError as error:
+            error.path = ("causes", str(error.value))
+            raise
+    if odd := parents and sorted(set(parents) ^ set(causes)):
+        problem = f"the parents and the causes differ in {listed(odd)}"
+        raise InvalidNetworkError(
+            problem, "Leave out parents: the causes are the parents.", path=("parents",)
+        )
+    return parents or causes
+
+
+def _states(name: str, body: dict[str, Any], kind: str, depth: int) -> Labels | None:
+    declared = None
+    if "states" in body:
+        with at("states"):
+            declared = _declared_states(body["states"])
+    if kind in ("probability", "noisy_or"):
+        return _gate_states(body, kind, declared)
+    if declared or kind == "equals":
+        return declared
+    row = body[kind]
+    for _ in range(depth):
+        row = next(iter(row.values()), None) if isinstance(row, dict) else None
+    if (
+        isinstance(row, dict)
+        and row
+        and all(row)
+        and not any(isinstance(v, dict | list) for v in row.values())
+    ):
+        return shared_labels(tuple(row))
+    remedy = "Add them, as in states: [low, high]."
+    if kind == "prior" and np.isscalar(row) and str(row)[0].isdigit():
+        remedy = "For the chance of yes, write probability in place of prior; else add states: [low, high]."
+    raise InvalidNetworkError(f"the states of {quoted(name)} are not given", remedy, value=name)
+
+
+def _declared_states(written: Any) -> Labels:
+    if isinstance(written, str) or not (states := name_list(written, "state")):
+        raise wrong_shape(written, "a list of one or more states", "Write it like states: [low, high].")
+    return shared_labels(states)
+
+
+def _gate_states(body: dict[str, Any], kind: str, declared: Labels | None) -> Labels:
+    """A gate's chances are those of its first state, and which state that is must never be a guess."""
+    labels = declared or shared_labels(YES_NO)
+    effect = gate_fields(body[kind]).get("effect", "yes") if kind == "noisy_or" else "yes"
+    if len(labels.names) == 2 and np.isscalar(effect) and labels.find(effect) == 0:
+        return labels
+    remedy = "Leave out states to get yes and no, or write a prior."
+    if kind == "noisy_or":
+        remedy = "For other names, list the effect first and name it beside causes, as in effect: present."
+    problem = f"a {kind} has two states with {described(effect)} first, not {listed(labels.names)}"
+    raise InvalidNetworkError(problem, remedy, value=labels.names, path=("states",))

@@ -1,0 +1,173 @@
+"""The plain data of a scenario: copying it, checking its keys, and saying where a fault lies."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from bayesnet.display import quoted
+from bayesnet.errors import BayesNetError, InvalidNetworkError, UnknownNameError
+from bayesnet.model.labels import Labels, loose
+from bayesnet.model.numbers import described
+
+MAX_NESTING = 200
+
+_SCALARS = {str, float, int, bool, Fraction, type(None)}
+_NEEDS_SPACE = re.compile(r"\w:[^\s/]")
+
+
+class at:
+    """Puts `path` in front of the place of any fault found inside a `with` block."""
+
+    __slots__ = ("path",)
+
+    def __init__(self, *path: str | int) -> None:
+        self.path = path
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, BayesNetError):
+            raise placed(error, *self.path) from None
+
+
+def placed(error: BayesNetError, *path: str | int) -> InvalidNetworkError:
+    """The error as a fault in the scenario, under the keys in `path`."""
+    if isinstance(error, InvalidNetworkError):
+        error.path = (*path, *error.path)
+        return error
+    if isinstance(error, UnknownNameError):
+        return InvalidNetworkError(error.problem, error.remedy, path=path)
+    return InvalidNetworkError(str(error).removesuffix("."), path=path)
+
+
+def too_deep(line: int | None = None) -> InvalidNetworkError:
+    return InvalidNetworkError(
+        f"the data nests more than {MAX_NESTING} levels deep, or contains itself",
+        "A table needs only one level per parent.",
+        line=line,
+    )
+
+
+def plain_copy(data: Any) -> Any:
+    """A private copy in dicts with text keys, lists and arrays. Shared parts stay shared, so it is linear."""
+    copies: dict[int, Any] = {}
+    originals = []  # kept alive, so that no id is used twice
+
+    def copy(value: Any, depth: int) -> Any:
+        if id(value) in copies:
+            return copies[id(value)]
+        if depth > MAX_NESTING:
+            raise too_deep()
+        depth += 1
+        result: Any
+        if hasattr(value, "items"):
+            result = {str(k): v if type(v) in _SCALARS else copy(v, depth) for k, v in value.items()}
+            if len(result) < len(value):
+                keys = [str(key) for key, _ in value.items()]
+                raise twice(repeated(keys), "key")
+        elif isinstance(value, np.ndarray):
+            numeric = value.ndim > 0 and value.dtype.kind in "fiu"
+            result = np.array(value) if numeric else copy(value.tolist(), depth)
+        elif isinstance(value, str | bytes | set | frozenset) or not hasattr(value, "__iter__"):
+            return str(value) if isinstance(value, str) else value
+        elif hasattr(value, "__len__"):
+            result = [item if type(item) in _SCALARS else copy(item, depth) for item in value]
+        else:
+            return value
+        copies[id(value)] = result
+        originals.append(value)
+        return result
+
+    return copy(data, 0)
+
+
+def repeated(names: Iterable[str]) -> str:
+    """The first name that comes a second time."""
+    seen: set[str] = set()
+    for name in names:
+        if name in seen:
+            break
+        seen.add(name)
+    return name
+
+
+def twice(name: str, kind: str, *path: str) -> InvalidNetworkError:
+    return InvalidNetworkError(f"the {kind} {quoted(name)} appears twice", "Keep one.", value=name, path=path)
+
+
+def wrong_shape(value: object, wanted: str, remedy: str) -> InvalidNetworkError:
+    """The error for finding `value` in the place of something else."""
+    if isinstance(value, str) and _NEEDS_SPACE.search(value):
+        remedy = f"Put a space after each colon. {remedy}"
+    return InvalidNetworkError(f"expected {wanted}, found {described(value)}", remedy, value=value)
+
+
+def is_empty(value: object) -> bool:
+    return value is None or (isinstance(value, str) and not value)
+
+
+def mapping(value: Any, wanted: str, example: str) -> dict[str, Any]:
+    """`value` if it is a mapping; nothing at all counts as an empty one."""
+    if isinstance(value, dict):
+        return value
+    if is_empty(value):
+        return {}
+    raise wrong_shape(value, wanted, f"Write it like {example}")
+
+
+def find(labels: Labels, name: object, kind: str, *path: str) -> int:
+    """The position of a name that the scenario uses. `kind` reads like "a state of Taxi"."""
+    position = labels.find(name)
+    if position is None:
+        error = labels.unknown(name, kind)
+        raise InvalidNetworkError(error.problem, error.remedy, value=name, path=path)
+    return position
+
+
+def known_keys(written: dict[str, Any], keys: Labels, owner: str) -> dict[str, Any]:
+    """The mapping under the format's own spelling of its keys, whatever their letter case."""
+    if written.keys() <= keys.positions.keys():
+        return written
+    fields: dict[str, Any] = {}
+    for key, value in written.items():
+        spelt = re.sub("[ -]", "_", loose(key))
+        if spelt not in keys.positions:
+            error = keys.unknown(key, f"a key of {owner}")
+            hint = "" if error.suggestions else "Is it indented correctly? "
+            raise InvalidNetworkError(error.problem, hint + error.remedy, value=key, path=(key,))
+        if spelt in fields:
+            raise twice(spelt, "key", key)
+        fields[spelt] = value
+    return fields
+
+
+def text(fields: dict[str, Any], key: str) -> str:
+    """An optional piece of prose, such as a title."""
+    value = fields.get(key)
+    if isinstance(value, dict | list | np.ndarray):
+        raise placed(wrong_shape(value, "text", "Put it in quotes."), key)
+    return "" if value is None else str(value).strip()
+
+
+def name_list(value: Any, kind: str) -> tuple[str, ...]:
+    """Distinct names from a list, or from one name alone."""
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if not isinstance(value, list):
+        if not isinstance(value, str | None):
+            raise wrong_shape(value, f"a list of {kind} names", "Write it like [first, second].")
+        return (value,) if value else ()
+    for number, name in enumerate(value):
+        if isinstance(name, dict | list | np.ndarray) or name == "":
+            remedy = "Put a name in quotes if it has a colon or brackets."
+            raise placed(wrong_shape(name, f"the name of a {kind}", remedy), number)
+    names = tuple(map(str, value))
+    if len(set(names)) < len(names):
+        raise twice(repeated(names), kind)
+    return names

@@ -1,0 +1,130 @@
+"""One row of probabilities: a mapping, a list, `uniform` or a state's name."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from bayesnet.display import listed, quoted
+from bayesnet.errors import InvalidNetworkError
+from bayesnet.model.fields import find, placed, twice, wrong_shape
+from bayesnet.model.labels import Labels, loose
+from bayesnet.model.numbers import DECIMAL, described, in_range
+from bayesnet.model.parameters import Numbers, exact
+from bayesnet.model.variable import ROW_TOLERANCE
+
+_REST = frozenset(["rest", "Rest", "REST"])
+
+
+def is_keyword(value: object, keyword: str) -> bool:
+    return isinstance(value, str) and loose(value) == keyword
+
+
+def read_row(written: Any, name: str, states: Labels, numbers: Numbers) -> list[Any]:
+    """A checked number for each state of the variable `name`, not yet rescaled."""
+    if isinstance(written, dict):
+        if tuple(written) == states.names:
+            return _entries(list(written.values()), states.names, numbers)
+        cells: list[Any] = [0.0] * len(states.names)
+        keys = list(states.names)
+        for state, key in by_state(written, name, states).items():
+            cells[state], keys[state] = written[key], key
+        return _entries(cells, keys, numbers)
+    if isinstance(written, list | np.ndarray):
+        if len(written) != len(states.names):
+            raise _wrong_length(list(written), name, states)
+        return _entries(list(written), range(len(written)), numbers)
+    return _named_row(written, name, states)
+
+
+def by_state(written: dict[str, Any], name: str, states: Labels) -> dict[int, str]:
+    """The key that `written` has for each state that it names."""
+    keys: dict[int, str] = {}
+    for key in written:
+        state = states.positions.get(key)
+        if state is None:
+            state = find(states, key, f"a state of {quoted(name)}", key)
+        if state in keys:
+            raise twice(states.names[state], "state", key)
+        keys[state] = key
+    return keys
+
+
+def _named_row(written: object, name: str, states: Labels) -> list[Any]:
+    size = len(states.names)
+    state = None if written is None else states.find(written)
+    if state is not None:
+        return [float(other == state) for other in range(size)]
+    if is_keyword(written, "uniform"):
+        # Equal floats rescale to exactly equal Fractions.
+        return [1 / size] * size
+    if isinstance(written, str) and written[:1].isalpha() and "," not in written and ":" not in written:
+        error = Labels([*states.names, "uniform"]).unknown(written, f"a state of {quoted(name)}")
+        if error.suggestions:
+            raise InvalidNetworkError(error.problem, error.remedy, value=written)
+    example = f"{{{listed(states.names[:1])}: 80%, {listed(states.names[-1:])}: rest}}"
+    raise wrong_shape(
+        written,
+        f"a row of {quoted(name)}",
+        f"Write a number per state, like {example} or a list in [ ]; or uniform; "
+        f"or the one certain state, from: {listed(states.names)}",
+    )
+
+
+def _entries(cells: list[Any], keys: Any, numbers: Numbers) -> list[Any]:
+    rest = None
+    row = []
+    try:
+        for cell in cells:
+            if type(cell) is str and cell in _REST:
+                if rest is not None:
+                    raise InvalidNetworkError("rest appears twice in this row", "Keep one.", value=cell)
+                rest = len(row)
+                row.append(0.0)
+                continue
+            number = numbers.read(cell)
+            if float(number) < 0:
+                raise negative(cell, float(number))
+            row.append(number)
+    except InvalidNetworkError as error:
+        raise placed(error, keys[len(row)]) from None
+    total = sum(map(float, row))
+    if rest is not None and total <= 1 + ROW_TOLERANCE:
+        left = 1 - sum((exact(number) for number in row if number), Fraction(0))
+        row[rest] = 0.0 if float(left) < 0 else in_range(left, "rest")
+    elif rest is not None:
+        problem = f"the other entries sum to {total:.10g}, which leaves less than nothing for rest"
+        raise InvalidNetworkError(problem, _percent_hint(row) or "Lower them.", value=total)
+    elif abs(total - 1) > ROW_TOLERANCE:
+        raise wrong_sum(total, _percent_hint(row))
+    return row
+
+
+def negative(written: object, number: float) -> InvalidNetworkError:
+    plain = not isinstance(written, str) or DECIMAL.fullmatch(written)
+    subject = f"{number:.10g} is" if plain else f"{described(written)} comes to {number:.10g}, which is"
+    return InvalidNetworkError(f"{subject} negative", "A probability lies between 0 and 1.", value=written)
+
+
+def wrong_sum(total: float, hint: str = "") -> InvalidNetworkError:
+    remedy = "Correct an entry, or write rest for one of them."
+    if abs(total - 1) <= 0.011:
+        remedy = "If entries are rounded, write fractions such as 1/3, or rest for one of them."
+    return InvalidNetworkError(f"the row sums to {total:.10g}, not 1", hint or remedy, value=total)
+
+
+def _percent_hint(row: list[Any]) -> str:
+    largest = max(map(float, row))
+    return f"For a percentage, write {largest:g}%." if 2 <= largest <= 100 else ""
+
+
+def _wrong_length(cells: list[Any], name: str, states: Labels) -> InvalidNetworkError:
+    remedy = f"Give one for each of: {listed(states.names)}"
+    if len(cells) > len(states.names) and any(isinstance(c, str) and c.rstrip("% ").isdigit() for c in cells):
+        remedy = f"Inside [ ] a comma ends a number: write 0.85 for 0,85 and 1000 for 1,000. {remedy}"
+    elif any(isinstance(cell, str) and (";" in cell or " " in cell) for cell in cells):
+        remedy = f"Put commas between the numbers. {remedy}"
+    problem = f"{quoted(name)} has {len(states.names):,} states, but the row's length is {len(cells):,}"
+    return InvalidNetworkError(problem, remedy, value=cells)

@@ -1,0 +1,203 @@
+"""A table: a level per parent, down to a row."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesnet.display import listed, quoted
+from bayesnet.errors import InvalidNetworkError
+from bayesnet.model.fields import MAX_NESTING, placed, too_deep, twice, wrong_shape
+from bayesnet.model.labels import Labels
+from bayesnet.model.parameters import Numbers
+from bayesnet.model.rows import by_state, is_keyword, negative, read_row, wrong_sum
+from bayesnet.model.variable import ROW_TOLERANCE, Array
+
+
+class Scope(NamedTuple):
+    """The name and states of a variable that a table, rule or gate ranges over."""
+
+    name: str
+    labels: Labels
+
+
+def read_table(written: Any, own: Scope, parents: Sequence[Scope], numbers: Numbers) -> Array:
+    """The checked numbers, a row per combination of parent states: floats, or objects if any is not one."""
+    if not parents:
+        return as_array(read_row(written, own.name, own.labels, numbers), len(own.labels.names))
+    reader = _TableReader(own, parents, numbers)
+    reader.read(written, 0, 0, False)
+    return reader.table()
+
+
+def as_array(cells: list[Any], width: int) -> Array:
+    plain = set(map(type, cells)) <= {float}
+    return np.array(cells, dtype=float if plain else object).reshape(-1, width)
+
+
+class _TableReader:
+    """Reads each written row once. What `otherwise` or an alias repeats is copied as a block, by NumPy."""
+
+    def __init__(self, own: Scope, parents: Sequence[Scope], numbers: Numbers) -> None:
+        self.own, self.parents, self.numbers = own, parents, numbers
+        self.width = len(own.labels.names)
+        self.sizes = [len(parent.labels.names) for parent in parents]
+        # How many rows lie under one node at each depth.
+        self.spans = list(accumulate(reversed(self.sizes), operator.mul, initial=1))[::-1]
+        self.cells: list[Any] = []
+        self.places: list[int] = []
+        self.arrays: list[tuple[int, Array]] = []
+        self.copies: list[tuple[int, int, Any]] = []  # a block's length, its number, and those it fills
+        self.seen: dict[tuple[int, int], int] = {}
+
+    def table(self) -> Array:
+        rows = as_array(self.cells, self.width)
+        if not self.arrays and not self.copies:
+            return rows
+        if self.arrays and len(self.arrays[0][1]) == self.spans[0]:
+            return self.arrays[0][1]
+        table = np.empty((self.spans[0], self.width), dtype=rows.dtype)
+        table[self.places] = rows
+        for place, array in self.arrays:
+            table[place : place + len(array)] = array
+        for span, source, targets in self.copies:
+            blocks = table.reshape(-1, span, self.width)
+            blocks[targets] = blocks[source].copy()
+        return table
+
+    def read(self, node: Any, depth: int, block: int, is_default: bool) -> None:
+        """Read the part of the table that is the `block`th of those at `depth`."""
+        span = self.spans[depth]
+        if isinstance(node, np.ndarray) and node.ndim > 1:
+            self.arrays.append((block * span, self._array(node, depth)))
+        elif depth == len(self.parents):
+            self._row(node, block)
+        elif isinstance(node, dict) or _holds_rows(node):
+            first = self.seen.setdefault((id(node), depth), block)
+            if depth > MAX_NESTING:
+                raise too_deep()
+            if first != block:
+                self.copies.append((span, first, block))
+            elif isinstance(node, dict):
+                self._level(node, depth, block)
+            else:
+                self._list(node, depth, block)
+        elif is_default or is_keyword(node, "uniform"):
+            self._row(node, block * span)
+            self.copies.append((1, block * span, slice(block * span, (block + 1) * span)))
+        else:
+            parent = self.parents[depth]
+            raise wrong_shape(
+                node,
+                f"an entry for each state of the parent {quoted(parent.name)}",
+                f"A table nests one level per parent. The keys here are otherwise, or: "
+                f"{listed(parent.labels.names)}",
+            )
+
+    def _row(self, node: Any, place: int) -> None:
+        self.cells += read_row(node, self.own.name, self.own.labels, self.numbers)
+        self.places.append(place)
+
+    def _level(self, node: dict[str, Any], depth: int, block: int) -> None:
+        name, labels = self.parents[depth]
+        first = block * self.sizes[depth]
+        if tuple(node) == labels.names:
+            keys, default = dict(enumerate(node)), None
+        else:
+            keys, default = _keys_by_state(node, name, labels)
+        key = ""
+        try:
+            for state in sorted(keys):
+                key = keys[state]
+                self.read(node[key], depth + 1, first + state, False)
+            if default is not None:
+                key = default
+                others = [first + state for state in range(self.sizes[depth]) if state not in keys]
+                # A default that covers nothing is still checked.
+                reader = self if others else _TableReader(self.own, self.parents, self.numbers)
+                reader.read(node[key], depth + 1, others[0] if others else 0, True)
+                if others:
+                    self.copies.append((self.spans[depth + 1], others[0], others[1:]))
+        except InvalidNetworkError as error:
+            raise placed(error, key) from None
+
+    def _list(self, node: list[Any], depth: int, block: int) -> None:
+        """A list runs over one parent's states, or over every combination of those that are left."""
+        flat = len(node) == self.spans[depth] and _is_list(node[0]) and not _holds_rows(node[0])
+        if not flat and len(node) != self.sizes[depth]:
+            parent = self.parents[depth]
+            raise InvalidNetworkError(
+                f"{len(node):,} entries, but {quoted(parent.name)} has {self.sizes[depth]:,} states",
+                f"Give an entry for each of: {listed(parent.labels.names)}",
+                value=len(node),
+            )
+        for number, item in enumerate(node):
+            try:
+                self.read(item, len(self.parents) if flat else depth + 1, block * len(node) + number, False)
+            except InvalidNetworkError as error:
+                raise placed(error, number) from None
+
+    def _array(self, array: Array, depth: int) -> Array:
+        nested, flat = (*self.sizes[depth:], self.width), (self.spans[depth], self.width)
+        if array.shape not in (nested, flat):
+            raise InvalidNetworkError(
+                f"the array has the shape {array.shape}, not {nested}",
+                f"Put the parents first, in order, and the states of {quoted(self.own.name)} last.",
+                value=array.shape,
+            )
+        rows = _as_decimals(array).reshape(flat)
+        totals = rows.sum(axis=1)
+        if rows.min() >= 0 and (np.abs(totals - 1) <= ROW_TOLERANCE).all():
+            return rows
+        wrong = int(np.argmin((rows.min(axis=1) >= 0) & (np.abs(totals - 1) <= ROW_TOLERANCE)))
+        lowest = float(rows[wrong].min())
+        error = negative(lowest, lowest) if lowest < 0 else wrong_sum(float(totals[wrong]))
+        places = zip(self.parents[depth:], self.spans[depth + 1 :], self.sizes[depth:], strict=True)
+        raise placed(error, *(parent.labels.names[wrong // span % size] for parent, span, size in places))
+
+
+def _as_decimals(array: Array) -> Array:
+    """Float64, where a narrower float counts as the decimal that it prints as."""
+    if array.dtype.kind == "f" and array.itemsize < 8:
+        values, inverse = np.unique(array, return_inverse=True)
+        return values.astype(str).astype(float)[inverse]
+    return np.ascontiguousarray(array, dtype=float)
+
+
+def _is_list(node: object) -> bool:
+    return isinstance(node, list | np.ndarray) and len(node) > 0
+
+
+def _holds_rows(node: Any) -> bool:
+    return _is_list(node) and any(isinstance(item, list | dict | np.ndarray) for item in node)
+
+
+def _keys_by_state(node: dict[str, Any], name: str, labels: Labels) -> tuple[dict[int, str], str | None]:
+    """The key for each listed state of a parent, and the key that covers the others."""
+    defaults = [
+        key
+        for key in node
+        if key not in labels.positions and is_keyword(key, "otherwise") and labels.find(key) is None
+    ]
+    if len(defaults) > 1:
+        raise twice("otherwise", "key", defaults[1])
+    try:
+        keys = by_state({key: None for key in node if key not in defaults}, name, labels)
+    except InvalidNetworkError as error:
+        if "," in str(error.value):
+            error.remedy = f"A table nests one level per parent, with one state per key. {error.remedy}"
+        elif error.remedy.startswith("Choose"):
+            error.remedy = f"A table's levels follow the order of parents. {error.remedy}, or otherwise"
+        raise
+    if not defaults and len(keys) < len(labels.names):
+        missing = [state for number, state in enumerate(labels.names) if number not in keys]
+        raise InvalidNetworkError(
+            f"the row is missing where {quoted(name)} is {listed(missing)}",
+            "Add it, or add the key otherwise to cover the states not listed.",
+            value=missing[0],
+        )
+    return keys, defaults[0] if defaults else None
