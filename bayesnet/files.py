@@ -14,20 +14,26 @@ from bayesnet.display import printable
 from bayesnet.errors import BayesNetError, InvalidNetworkError
 
 MAX_FILE_BYTES = 256 * 2**20
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+
+
+def encoding_of(content: bytes | bytearray) -> str | None:
+    """The codec of some text: UTF-8, UTF-16 or UTF-32, or else Windows-1252. None if nothing fits."""
+    from charset_normalizer import from_bytes
+
+    # Sampling nothing turns guessing off: the first encoding that fits wins, so UTF-8 is never misread.
+    match = from_bytes(
+        content, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    return match.encoding if match else None
 
 
 def read_text(path: str | PathLike[str]) -> str:
     """The text of a file, gzipped or not, with Unix line ends. Raises InvalidNetworkError."""
-    from charset_normalizer import from_bytes
-
     file = printable(os.fspath(path))
-    # Sampling nothing turns guessing off: the first encoding that fits wins, so UTF-8 is never misread.
-    match = from_bytes(
-        _read_bytes(path, file), steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    ).best()
-    text = str(match)
-    if match is None or "\0" in text:
+    content = _read_bytes(path, file)
+    encoding = encoding_of(content)
+    if encoding is None or "\0" in (text := content.decode(encoding).removeprefix("\ufeff")):
         raise InvalidNetworkError("this is a binary file, not text", "Save it as UTF-8 text.", file=file)
     if not text or text.isspace():
         raise InvalidNetworkError("the file is empty", "`bayesnet new` writes one to start from.", file=file)

@@ -39,7 +39,11 @@ _WRITERS = {
     ".yml": "yaml_writer",
     ".json": "json_writer",
     ".bif": "bif_writer",
-    **{extension: module for extension, module in _READERS.items() if module in ("xmlbif", "hugin", "xdsl")},
+    ".xml": "xmlbif",
+    ".xmlbif": "xmlbif",
+    ".bifxml": "xmlbif",
+    ".net": "hugin",
+    ".xdsl": "xdsl_writer",
 }
 
 

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
-from urllib.parse import unquote
 
 import numpy as np
 
-from bayesnet.display import quoted
+from bayesnet.display import printable, quoted
 from bayesnet.formats.draft import Draft, Node, parse_numbers
+from bayesnet.formats.properties import notes_in
 from bayesnet.formats.scanner import C_COMMENT, Scanner, Syntax
 from bayesnet.model.labels import shared_labels
 from bayesnet.model.variable import Array
@@ -31,7 +31,6 @@ _STATEMENTS = {
     ]
 }
 _OTHER_TYPE = re.compile(r"[\s;]*+type\s++(?!discrete)(\w+)", re.IGNORECASE)
-_NOTE = re.compile(r"(title|label|description|source)(_encoded)?\s*[=\s]\s*(.*)", re.IGNORECASE | re.DOTALL)
 _ROW_END = np.float64("inf").tobytes()
 
 
@@ -61,11 +60,8 @@ class _Reader:
                 tables.append(block)
             else:
                 notes = self._notes(block)
-                self.draft.title = notes.get("title") or self.scanner.string(block.header)
-                self.draft.description, self.draft.source = (
-                    notes.get("description", ""),
-                    notes.get("source", ""),
-                )
+                self.draft.title = notes["title"] or self.scanner.string(block.header)
+                self.draft.description, self.draft.source = notes["description"], notes["source"]
         for block in tables:
             self._table(block)
         return self.draft
@@ -81,8 +77,9 @@ class _Reader:
                 at = statement.end()
             if not statement:
                 if other := _OTHER_TYPE.match(text, at):
-                    name = quoted(self.scanner.string(block.header))
-                    raise self.draft.unmodelled(f"{name} has the type {quoted(other[1])}", other.start(1))
+                    kind = f"a node of the type {quoted(other[1])}"
+                    self.draft.unmodelled(self.scanner.string(block.header), kind, other.start(1))
+                    self.draft.refuse_unmodelled()
                 raise self.scanner.unexpected(expected, at + text.startswith(";", at))
             at = statement.end()
             yield keyword, block
@@ -90,13 +87,8 @@ class _Reader:
             raise self.scanner.unexpected("a `network`, `variable` or `probability` block", at)
 
     def _notes(self, block: _Block) -> dict[str, str]:
-        notes = {}
-        for statement in block.statements:
-            if statement.lastgroup == "property" and (
-                note := _NOTE.match(self.scanner.string(statement["property"]))
-            ):
-                notes[note[1].lower()] = unquote(note[3]) if note[2] else note[3]
-        return notes
+        properties = [found["property"] for found in block.statements if found.lastgroup == "property"]
+        return notes_in(map(self.scanner.string, properties))
 
     def _names(self, text: str, count: int | None) -> list[str]:
         """Names with commas between them, which may then hold spaces, or else with spaces between them."""
@@ -111,7 +103,7 @@ class _Reader:
         if len(types) != 1:
             problem = f"{quoted(name)} lists its states {len(types)} times"
             raise self.draft.error(problem, "Give it one `type discrete [ 2 ] { yes, no };`.", block.at)
-        listed, count = types[0]["states"], types[0]["count"] and int(types[0]["count"])
+        listed, count = types[0]["states"], int(types[0]["count"]) if types[0]["count"] else None
         states = self._names(listed, count)
         # The tables have to fit the list, so a wrong count cannot change the numbers.
         if count is not None and count != len(states):
@@ -121,8 +113,7 @@ class _Reader:
         node = self.draft.declare(name, states, block.at)
         if len(block.statements) > 1:
             notes = self._notes(block)
-            node.title = notes.get("title") or notes.get("label", "")
-            node.description = notes.get("description", "")
+            node.title, node.description = notes["title"], notes["description"]
 
     def _family(self, block: _Block) -> Node:
         header = block.header.strip()
@@ -233,7 +224,7 @@ class _Reader:
             label, closed, numbers = row[1].rpartition(")")
             names = self._names(label, len(node.parents))
             if not closed or len(names) != len(node.parents):
-                expected = f"one state for each of the {len(node.parents)} parents in ( ), the numbers, and a semicolon"
+                expected = f"a row, as `({printable(', '.join(p.states[0] for p in node.parents))}) numbers;`"
                 raise self.scanner.unexpected(expected, place)
             position = 0
             for parent, name in zip(node.parents, names, strict=True):

@@ -70,22 +70,30 @@ class Draft:
         self.title = self.description = self.source = ""
         self.doubts: list[str] = []  # each becomes a warning once the whole file has been accepted
         self._entries = 0
+        self._unmodelled: dict[str, tuple[str, int]] = {}
+        self._worst = ROW_TOLERANCE, ""
 
     def error(self, problem: str, remedy: str, at: int, value: object = None) -> InvalidNetworkError:
         return InvalidNetworkError(problem, remedy, value=value, line=self.line_at(at))
 
-    def unmodelled(self, what: str, at: int) -> InvalidNetworkError:
-        """The refusal of a construct that a discrete Bayesian network does not have."""
-        return self.error(
-            f"{what}, which bayesnet does not model",
-            "Only discrete chance variables with tables can be read: convert or remove it first.",
-            at,
-        )
+    def unmodelled(self, name: str, kind: str, at: int) -> None:
+        """Note a node that is no discrete chance variable. One refusal then names every kind found."""
+        self._unmodelled.setdefault(kind, (name, at))
+
+    def refuse_unmodelled(self) -> None:
+        """Raise if `unmodelled` was called. Readers call this between the nodes and the tables."""
+        if self._unmodelled:
+            found = [f"{quoted(name)} is {kind}" for kind, (name, _) in self._unmodelled.items()]
+            raise self.error(
+                f"{' and '.join(found[:6])}, which bayesnet does not model",
+                "Only discrete chance variables with tables can be read: convert or remove the others.",
+                min(at for _, at in self._unmodelled.values()),
+            )
 
     def line_of(self, path: tuple[str | int, ...]) -> int | None:
         """The line of the variable that an error's path leads to."""
         node = self.nodes.get(str(path[1])) if len(path) > 1 else None
-        return node and self.line_at(node.table_at if path[-1] == "parents" else node.at)
+        return self.line_at(node.table_at if path[-1] == "parents" else node.at) if node else None
 
     def declare(
         self, name: str, states: Sequence[str], at: int, title: str = "", description: str = ""
@@ -210,24 +218,20 @@ class Draft:
             by_width.setdefault(len(node.states), []).append((node, node.rows))
 
         variables: dict[str, Variable] = {}
-        worst, worst_row = ROW_TOLERANCE, ""
         for group in by_width.values():
             written = np.concatenate([rows for _, rows in group])
             written += 0.0  # -0.0 would print as a negative probability
-            gap, name = self._check(written, [node for node, _ in group])
-            if gap > worst:
-                worst, worst_row = gap, name
-            rows, start = rescaled(written), 0
+            rows, start = self.checked(written, [node for node, _ in group]), 0
             for node, _ in group:
                 part, start = slice(start, start + node.height), start + node.height
                 variables[node.name] = _variable(node, rows[part], None if rows is written else written[part])
-        if worst_row:
+        if worst_row := self._worst[1]:
             self.doubts.append(f"rows that do not sum to 1 were rescaled. The worst: {worst_row}.")
         title = "" if self.title.lower() in _UNTITLED else self.title
         return Model(tuple([variables[name] for name in self.nodes]), title, self.description, self.source)
 
-    def _check(self, rows: Array, nodes: Sequence[Node]) -> tuple[float, str]:
-        """How far the worst of these nodes' rows is from 1, and a description of it."""
+    def checked(self, rows: Array, nodes: Sequence[Node]) -> Array:
+        """The rows of these nodes, one after another, rescaled. The worst is remembered for the warning."""
         with np.errstate(over="ignore", invalid="ignore"):
             gaps = np.abs(rows.sum(axis=1) - 1)
         sound = gaps.max() <= ROUNDING_TOLERANCE and rows.min() >= 0
@@ -241,7 +245,9 @@ class Draft:
             row -= node.height
         description = f"{node.row_name(row)} sums to {sum(entries):.9g}"
         if sound:
-            return gap, description
+            if gap > self._worst[0]:
+                self._worst = gap, description
+            return rescaled(rows)
         at = node.place_of(row)
         for entry in entries:
             if not 0 <= entry < math.inf:

@@ -114,6 +114,15 @@ class Scanner:
         """A field as text; empty if the block lacks it."""
         return self.string(block.fields[name].text) if name in block.fields else ""
 
+    def items(self, block: Block, name: str) -> list[str]:
+        """A field that is a list; empty if the block lacks it."""
+        if name not in block.fields:
+            return []
+        text, at = block.fields[name]
+        if "=" in text:
+            raise self.error(f"`{name}` runs into the next field", "End it with a semicolon.", at)
+        return self.words(text)
+
     def outline(self) -> Block:
         """The whole file as nested blocks of `name = value;` fields."""
         open_blocks, start = [Block("", 0)], 0

@@ -1,0 +1,154 @@
+"""Hugin's NET language, as written by Hugin, SamIam, GeNIe, UnBBayes, bnlearn and aGrUM."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from bayesnet.display import quoted
+from bayesnet.formats.draft import ROUNDING_TOLERANCE, Draft, Node
+from bayesnet.formats.scanner import ESCAPED_STRING, Block, Scanner, Syntax, unescaped
+from bayesnet.formats.writing import check_names, escaped, row_texts, without_controls
+from bayesnet.model.graph import Model
+from bayesnet.model.variable import Array, Variable
+
+_SYNTAX = Syntax("%", r"%[^\n]*+", ESCAPED_STRING, unescaped)
+_UNMODELLED = {
+    "continuous": "a continuous node",
+    "decision": "a decision node",
+    "utility": "a utility node",
+    "function": "a function node",
+    "temporal": "a temporal node",
+    "instance": "an instance of a class",
+    "class": "a class of an object-oriented or temporal model",
+}
+_NODE_NAMES = (r"(?a)[A-Za-z_]\w*", "a name there is ASCII letters, digits and _, and starts with no digit")
+_STATES = ("[^\0-\x1f\ud800-\udfff]+", "a state there holds no control character")
+
+
+def read(text: str) -> Draft:
+    scanner = Scanner(text, _SYNTAX)
+    draft = Draft(scanner.line_at)
+    potentials = []
+    for block in scanner.outline().blocks:
+        words = scanner.words(block.header.replace("|", " "))
+        keywords = [word.lower() for word in words[:-1] or words]
+        if keywords[:1] == ["potential"]:
+            potentials.append(block)
+        elif keywords == ["net"]:
+            draft.title = scanner.value(block, "label") or scanner.value(block, "name")
+            draft.description, draft.source = scanner.value(block, "hr_desc"), scanner.value(block, "source")
+        elif keywords in (["node"], ["discrete", "node"]) and len(words) > 1:
+            title, description = scanner.value(block, "label"), scanner.value(block, "hr_desc")
+            draft.declare(words[-1], _states(scanner, block), block.at, title, description)
+        elif keyword := next(filter(_UNMODELLED.__contains__, keywords), None):
+            name = words[1] if keyword == "instance" and len(words) > 1 else words[-1]
+            draft.unmodelled(name, _UNMODELLED[keyword], block.at)
+            continue
+        else:
+            raise scanner.unexpected("a `net`, `node` or `potential` block", block.at)
+        if block.blocks:
+            raise scanner.unexpected("`name = value;` or `}`", block.blocks[0].at)
+    draft.refuse_unmodelled()
+    nodes = [_potential(scanner, draft, block) for block in potentials]
+    _normalise_counts(draft, nodes)
+    if "aGrUM" in text and _first_parent_fastest(text, scanner, nodes):
+        draft.undo_agrum_order()
+    return draft
+
+
+def _states(scanner: Scanner, block: Block) -> list[str]:
+    states = scanner.items(block, "states")
+    if any(states):
+        return states
+    # Numbered and interval nodes may leave their labels blank.
+    values = scanner.items(block, "state_values")
+    if scanner.value(block, "subtype") == "interval":
+        values = [f"{low} - {high}" for low, high in pairwise(values)]
+    return values or list(map(str, range(len(states))))
+
+
+def _potential(scanner: Scanner, draft: Draft, block: Block) -> Node:
+    head, _, given = block.header.partition("|")
+    children = scanner.words(head)[1:]
+    if len(children) != 1:
+        raise scanner.unexpected("`potential ( Child | Parent Parent )`, with one child,", block.at)
+    node = draft.link(children[0], scanner.words(given), block.at)
+    if "data" in block.fields:
+        data = block.fields["data"]
+        node.rows = draft.table(node, draft.numbers(*data), data.at)
+    elif "model_data" in block.fields:
+        problem = f"{quoted(node.name)} is given by an equation (`model_data`) without a table"
+        raise draft.error(problem, "Have Hugin generate the table, and save again.", block.at)
+    return node
+
+
+def _normalise_counts(draft: Draft, nodes: list[Node]) -> None:
+    """Rows of whole numbers are counts. So are fractional ones too large to be mistyped probabilities."""
+    fractional = ""
+    for node in nodes:
+        if node.rows is None:
+            continue
+        with np.errstate(over="ignore", invalid="ignore"):
+            totals: Array = node.rows.sum(axis=1)
+        if not totals.max() > 1 + ROUNDING_TOLERANCE:
+            continue
+        counts = (totals >= 2) & (totals < math.inf) & (node.rows >= 0).all(axis=1)
+        doubtful = counts & (node.rows != np.floor(node.rows)).any(axis=1)
+        if not fractional and doubtful.any():
+            fractional = f"{node.row_name(int(doubtful.argmax()))} sums to {totals[doubtful][0]:.9g}"
+        node.rows = node.rows / np.where(counts, totals, 1.0)[:, None]
+    if fractional:
+        draft.doubts.append(f"{fractional}. Such rows were taken for counts, and normalised.")
+
+
+def _first_parent_fastest(text: str, scanner: Scanner, nodes: list[Node]) -> bool:
+    """Whether this is from an early aGrUM, whose comment on each row names the fastest parent first."""
+    node = next((node for node in nodes if len(node.parents) > 1), None)
+    if node is None or not re.search(r'software = "aGrUM', text):
+        return False
+    line = scanner.line_at(node.table_at)
+    return f")   % {node.parents[0].name}=" in text.split("\n", line)[line - 1]
+
+
+def write(model: Model) -> Iterator[str]:
+    check_names(model, "Hugin NET", _NODE_NAMES, _STATES)
+    yield "net\n{\n    node_size = (80 40);"
+    yield from _fields(name=model.title, HR_Desc=model.description, source=model.source)
+    yield "}"
+    for variable in model.variables:
+        yield f"\nnode {variable.name}\n{{\n    states = ({' '.join(map(_string, variable.states))});"
+        yield from _fields(label=variable.title, HR_Desc=variable.description)
+        yield "}"
+    for variable in model.variables:
+        given = f" | {' '.join(variable.parents)}" if variable.parents else ""
+        yield f"\npotential ({variable.name}{given})\n{{\n    data ="
+        yield from _nested_rows(variable)
+        yield "}"
+
+
+def _string(text: str) -> str:
+    return '"' + escaped(text).replace('"', '\\"') + '"'
+
+
+def _fields(**fields: str) -> Iterator[str]:
+    return (f"    {name} = {_string(without_controls(text))};" for name, text in fields.items() if text)
+
+
+def _nested_rows(variable: Variable) -> Iterator[str]:
+    """A row a line, inside one pair of parentheses per parent."""
+    table = variable.table
+    # How many groups start at each row; as many end at the row before it.
+    starts, span = np.ones(len(table) + 1, dtype=int), 1
+    for size in reversed(variable.parent_sizes):
+        span *= size
+        starts[::span] += 1
+    depth, last = len(variable.parents) + 5, len(table) - 1
+    for number, (row, (opened, closed)) in enumerate(
+        zip(row_texts(table), pairwise(starts.tolist()), strict=True)
+    ):
+        yield f"{'(' * opened:>{depth}} {row} {')' * closed}{';' * (number == last)}"

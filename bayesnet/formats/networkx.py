@@ -1,0 +1,34 @@
+"""A network as a networkx graph."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from bayesnet.formats.writing import is_wide_gate
+from bayesnet.model.graph import Model
+
+
+def to_networkx(model: Model) -> Any:
+    """A DiGraph whose nodes have `states`, `parents`, `table`, `kind`, `title` and `description`.
+
+    `table` has a row per combination of parent states, the last parent changing fastest. A noisy-OR
+    also has `gate`, its `Variable.rows`; a wide one has None for its `table`.
+    """
+    import networkx
+
+    graph = networkx.DiGraph(name=model.title, description=model.description)
+    for variable in model.variables:
+        graph.add_node(
+            variable.name,
+            states=variable.states,
+            parents=variable.parents,
+            table=None if is_wide_gate(variable) else variable.table,
+            kind=variable.kind,
+            title=variable.title,
+            description=variable.description,
+            **({"gate": variable.rows} if variable.kind == "noisy_or" else {}),
+        )
+    graph.add_edges_from(
+        (parent, variable.name) for variable in model.variables for parent in variable.parents
+    )
+    return graph

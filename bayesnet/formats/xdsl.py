@@ -1,0 +1,144 @@
+"""Reading GeNIe's XDSL, with its `cpt`, `deterministic` and `noisymax` nodes."""
+
+from __future__ import annotations
+
+import math
+import re
+
+import numpy as np
+
+from bayesnet.display import quoted
+from bayesnet.formats import markup
+from bayesnet.formats.draft import Draft, Node
+from bayesnet.formats.markup import Element
+from bayesnet.formats.scanner import unescaped
+from bayesnet.formats.writing import MAX_GATE_ROWS
+from bayesnet.model.variable import Array
+
+_LAST_MISORDERING_AGRUM = (3, 3, 1)
+_UNMODELLED = {
+    "decision": "a decision node",
+    "utility": "a utility node",
+    "mau": "a multi-attribute utility (mau) node",
+    "equation": "an equation node",
+}
+
+
+def read(text: str) -> Draft:
+    return from_element(markup.parse(text))
+
+
+def from_element(root: Element) -> Draft:
+    draft = Draft()
+    if root.tag != "smile":
+        problem = f"the root element is {quoted(root.tag)}, so this is not XDSL"
+        raise draft.error(problem, "Check that the extension names the format.", root.line)
+    elements = root.one("nodes").children
+    for element in elements:
+        name = element.attributes.get("id", "")
+        if element.tag not in ("cpt", "deterministic", "noisymax"):
+            kind = _UNMODELLED.get(element.tag, f"a node of the type {quoted(element.tag)}")
+            draft.unmodelled(name, kind, element.line)
+        elif "dynamic" in element.attributes:
+            draft.unmodelled(name, "a temporal node of a dynamic network", element.line)
+        else:
+            draft.declare(
+                name, [state.attributes.get("id", "") for state in element.all("state")], element.line
+            )
+    draft.refuse_unmodelled()
+    for dynamic in root.all("dynamic"):
+        problem = "<dynamic> makes this a temporal network, which bayesnet does not model"
+        raise draft.error(problem, "Unroll it in GeNIe, and save the result.", dynamic.line)
+    for element in elements:
+        _table(draft, element)
+    draft.title = root.attributes.get("id", "")
+    for extensions in root.all("extensions"):
+        for genie in extensions.all("genie"):
+            draft.title = genie.attributes.get("name") or draft.title
+            draft.description = unescaped(genie.optional("comment"))
+            _describe(draft, genie)
+            _allow_for_agrum(draft, genie.attributes.get("app", ""))
+    return draft
+
+
+def _describe(draft: Draft, group: Element) -> None:
+    for element in group.all("node"):
+        if node := draft.nodes.get(element.attributes.get("id", "")):
+            node.title, node.description = element.optional("name"), unescaped(element.optional("comment"))
+    for submodel in group.all("submodel"):
+        _describe(draft, submodel)
+
+
+def _allow_for_agrum(draft: Draft, app: str) -> None:
+    if version := re.match(r"aGrUM (\d{1,4})\.(\d{1,4})\.(\d{1,4})", app):
+        if tuple(map(int, version.groups())) <= _LAST_MISORDERING_AGRUM:
+            draft.undo_agrum_order()
+        elif any(len(node.parents) > 1 for node in draft.nodes.values()):
+            draft.doubts.append(
+                f"{version[0]} wrote this file, and it was read in GeNIe's order of rows. Earlier versions "
+                "wrote another order: check one table that has two parents, or export BIF."
+            )
+
+
+def _table(draft: Draft, element: Element) -> None:
+    name, parents = element.attributes["id"], element.optional("parents").split()
+    if element.tag == "noisymax":
+        _noisy_max(draft, element, name, parents)
+        return
+    node = draft.link(name, parents, element.line)
+    if element.tag == "cpt":
+        table = element.one("probabilities")
+        node.rows = draft.table(node, draft.numbers(table.text, table.line), table.line)
+    else:
+        results = element.one("resultingstates")
+        states = [draft.state(node, state, results.line) for state in results.text.split()]
+        node.rows = draft.certain(node, states, results.line)
+
+
+def _noisy_max(draft: Draft, element: Element, name: str, parents: list[str]) -> None:
+    sizes = [len(draft.node(parent, element.line).states) for parent in parents]
+    width = len(draft.nodes[name].states)
+    # With two states it is a noisy-OR, which needs no table.
+    gate = width == 2 and sum(map(math.log2, sizes)) > math.log2(MAX_GATE_ROWS)
+    node = draft.link(name, parents, element.line, "noisy_or" if gate else "table")
+
+    listed = element.one("parameters")
+    numbers = draft.numbers(listed.text, listed.line)
+    draft.counted(numbers, (sum(sizes) + 1) * width, f"<parameters> of {quoted(name)}", listed.line)
+    # Checked before they are multiplied, since a product of faulty rows can look sound.
+    written = Node(name, node.states, listed.line, height=sum(sizes) + 1, table_at=listed.line)
+    parameters = draft.checked(numbers.reshape(-1, width), [written])
+
+    causes, start = [], 0
+    for size, strengths in zip(sizes, _strengths(draft, element, name, sizes), strict=True):
+        causes.append(parameters[start : start + size][np.argsort(strengths)])
+        start += size
+    leak = parameters[-1:]
+    node.rows = np.concatenate([leak, *causes]) if gate else _most_severe(leak, causes)
+
+
+def _strengths(draft: Draft, element: Element, name: str, sizes: list[int]) -> list[list[float]]:
+    """For each parent, the state that owns each of its rows of parameters."""
+    if not element.all("strengths"):
+        return [list(range(size)) for size in sizes]
+    listed = element.one("strengths")
+    numbers = draft.numbers(listed.text, listed.line)
+    draft.counted(numbers, sum(sizes), f"<strengths> of {quoted(name)}", listed.line)
+    orders = [order.tolist() for order in np.split(numbers, np.cumsum(sizes, dtype=int))[:-1]]
+    if any(sorted(order) != list(range(len(order))) for order in orders):
+        problem = f"<strengths> of {quoted(name)} does not list each state of each parent once"
+        raise draft.error(problem, "Number each parent's states from 0.", listed.line)
+    return orders
+
+
+def _most_severe(leak: Array, causes: list[Array]) -> Array:
+    """The table of the most severe (earliest) of independent outcomes, one from each cause and the leak."""
+    rows = leak
+    for cause in causes:
+        # The result is k if the rest give k and this cause no worse, or this cause gives k and the rest
+        # something milder. Nothing is subtracted, so small chances stay precise and none goes negative.
+        no_worse = np.cumsum(cause[:, ::-1], axis=1)[:, ::-1]
+        milder = np.zeros_like(rows)
+        milder[:, :-1] = np.cumsum(rows[:, :0:-1], axis=1)[:, ::-1]
+        rows = (rows[:, None] * no_worse + milder[:, None] * cause).reshape(-1, leak.shape[1])
+    return rows

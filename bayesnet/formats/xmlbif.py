@@ -1,0 +1,79 @@
+"""XMLBIF: versions 0.2 and 0.3 are read, and 0.3 is written."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from bayesnet.display import quoted
+from bayesnet.formats import markup, xdsl
+from bayesnet.formats.draft import Draft
+from bayesnet.formats.markup import Element, content
+from bayesnet.formats.properties import notes_in
+from bayesnet.formats.writing import check_names, row_texts
+from bayesnet.model.graph import Model
+
+
+def read(text: str) -> Draft:
+    root = markup.parse(text)
+    if root.tag == "smile":
+        return xdsl.from_element(root)
+    draft = Draft()
+    if root.tag != "bif":
+        problem = f"the root element is {quoted(root.tag)}, so this is neither XMLBIF nor XDSL"
+        raise draft.error(problem, "Export the network as XMLBIF, whose root is <BIF>.", root.line)
+    network = root.one("network")
+    _only(draft, network, "name", "property", "variable", "definition", "probability")
+    notes = notes_in(network.texts("property"))
+    draft.title = network.optional("name") or notes["title"]
+    draft.description, draft.source = notes["description"], notes["source"]
+    for variable in network.all("variable"):
+        name = variable.one("name").text.strip()
+        for kind in (variable.attributes.get("type", ""), variable.optional("type")):
+            if kind.lower() not in ("", "nature", "chance", "discrete"):
+                draft.unmodelled(name, f"a node of the type {quoted(kind)}", variable.line)
+                break
+        else:
+            notes, states = notes_in(variable.texts("property")), variable.texts("outcome", "value")
+            draft.declare(name, states, variable.line, notes["title"], notes["description"])
+    draft.refuse_unmodelled()
+    for definition in network.all("definition", "probability"):
+        _only(draft, definition, "for", "given", "table", "property")
+        node = draft.link(definition.one("for").text.strip(), definition.texts("given"), definition.line)
+        table = definition.one("table")
+        # <PROBABILITY> belongs to version 0.2, which orders its tables as BIF does.
+        early = definition.tag == "probability"
+        node.rows = draft.table(node, draft.numbers(table.text, table.line), table.line, child_slowest=early)
+    return draft
+
+
+def _only(draft: Draft, element: Element, *tags: str) -> None:
+    """Refuse an unknown child, which might be a node or some rows."""
+    for child in element.children:
+        if child.tag not in tags:
+            problem = f"the element {quoted(child.tag.upper())} is not understood here"
+            raise draft.error(
+                problem, f"<{element.tag.upper()}> holds {', '.join(tags).upper()}.", child.line
+            )
+
+
+def write(model: Model) -> Iterator[str]:
+    check_names(model, "XMLBIF", markup.NAMES, markup.NAMES)
+    yield f'{markup.DECLARATION}\n<BIF VERSION="0.3">\n<NETWORK>'
+    yield f"  <NAME>{content(model.title or 'unknown')}</NAME>"
+    yield from _properties("  ", description=model.description, source=model.source)
+    for variable in model.variables:
+        yield f'  <VARIABLE TYPE="nature">\n    <NAME>{content(variable.name)}</NAME>'
+        yield from (f"    <OUTCOME>{content(state)}</OUTCOME>" for state in variable.states)
+        yield from _properties("    ", title=variable.title, description=variable.description)
+        yield "  </VARIABLE>"
+    for variable in model.variables:
+        yield f"  <DEFINITION>\n    <FOR>{content(variable.name)}</FOR>"
+        yield from (f"    <GIVEN>{content(parent)}</GIVEN>" for parent in variable.parents)
+        yield "    <TABLE>"
+        yield from (f"      {row}" for row in row_texts(variable.table))
+        yield "    </TABLE>\n  </DEFINITION>"
+    yield "</NETWORK>\n</BIF>"
+
+
+def _properties(indent: str, **notes: str) -> Iterator[str]:
+    return (f"{indent}<PROPERTY>{name} = {content(text)}</PROPERTY>" for name, text in notes.items() if text)
