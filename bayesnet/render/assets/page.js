@@ -1,0 +1,201 @@
+// Clicks in, bars out.
+
+const byId = (id) => document.getElementById(id);
+const { variables, circuits, settings, presets, start } = JSON.parse(byId("network").textContent);
+
+let stateCount = 0;
+for (const variable of variables) {
+  variable.offset = stateCount;
+  stateCount += variable.states.length;
+}
+
+const cards = [...document.querySelectorAll(".card")].map((element) => {
+  const v = Number(element.dataset.position);
+  const rows = [...element.querySelectorAll(".state")].map((button, state) => {
+    const [, bars, value, was] = button.children;
+    return { button, state, value, was, now: bars.firstChild, before: bars.lastChild };
+  });
+  return { ...variables[v], v, element, rows, role: element.querySelector(".role") };
+});
+const arrows = [...document.querySelectorAll("#arrows g")];
+const presetButtons = [...document.querySelectorAll(".preset")];
+let view = makeView();
+
+function answer(wanted) {
+  const circuit = circuits[settings[wanted.setting].circuit];
+  circuit.evaluate ??= evaluator(circuit, variables);
+  return circuit.evaluate(weigh(wanted, variables, settings));
+}
+
+function withoutFindings(setting) {
+  return (settings[setting].beliefs ??= answer(makeView({ setting })).posterior);
+}
+
+// Impossible evidence leaves the last view standing.
+function show(wanted) {
+  const result = answer(wanted);
+  if (!result) {
+    const texts = findings(wanted).map((finding) => finding.text);
+    byId("problem").textContent = `Not applied, because it cannot happen: ${texts.join(", ")}.`;
+    return false;
+  }
+  view = wanted;
+  byId("problem").textContent = "";
+  // The thin bars have the same parameter values, but no intervention.
+  const prior = withoutFindings(settings[view.setting].base);
+  const standing = weigh({ ...view, given: [] }, variables, settings);
+  const possible = standing.map((weight, at) => weight > 0 && result.open[at]);
+  const forced = new Map(settings[view.setting].do);
+  const named = (v) => view.given.has(v) || view.likelihood.has(v) || forced.has(v);
+  const moved = movedMost(cards.filter((card) => !named(card.v)), result.posterior, prior);
+  for (const card of cards) showCard(card, result.posterior, possible, prior, forced, moved.includes(card));
+  for (const arrow of arrows) arrow.classList.toggle("cut", forced.has(Number(arrow.dataset.child)));
+  showEvidence(result, cards.filter((card) => view.ask.includes(card.v) || moved.includes(card)));
+  return true;
+}
+
+// The same choice as View.moved_most makes for the static diagram.
+function movedMost(free, now, prior) {
+  if (free.length < 7) return [];
+  const shifts = free.map(({ rows, offset }) => {
+    const total = rows.reduce((sum, { state }) => sum + Math.abs(now[offset + state] - prior[offset + state]), 0);
+    return Math.round(total * 5e11) / 1e12;
+  });
+  const missed = Float64Array.from(shifts).sort().reverse()[Math.floor(Math.sqrt(free.length))];
+  return free.filter((_, number) => shifts[number] > Math.max(missed, 0.05));
+}
+
+function showCard(card, posterior, possible, prior, forced, moved) {
+  const allowed = view.given.get(card.v);
+  const roles = [
+    ["intervened", "intervened", forced.has(card.v)],
+    ["observed", allowed?.length > 1 ? "partly observed" : "observed", allowed],
+    ["uncertain", "uncertain", view.likelihood.has(card.v)],
+    ["asked", "asked", view.ask.includes(card.v)],
+    ["moved", "moved most", moved],
+  ].filter(([, , holds]) => holds);
+  for (const look of ["intervened", "observed", "uncertain", "asked", "moved"]) {
+    card.element.classList.toggle(look, look === roles[0]?.[0]);
+  }
+  setText(card.role, roles.map(([, word]) => word).join(", "));
+
+  for (const row of card.rows) {
+    const at = card.offset + row.state;
+    const [p, q] = [posterior[at], prior[at]];
+    const chosen = allowed?.length === 1 && allowed[0] === row.state;
+    if (row.p === p && row.q === q && row.possible === possible[at] && row.chosen === chosen) continue;
+    Object.assign(row, { p, q, chosen, possible: possible[at] });
+    row.button.dataset.probability = p;
+    row.button.setAttribute("aria-pressed", chosen);
+    row.button.setAttribute("aria-disabled", !possible[at]);
+    setText(row.value, possible[at] ? percent(p) : "ruled out");
+    setText(row.was, Math.abs(p - q) <= 1e-10 * Math.max(p, q) ? "" : `was ${percent(q)}`);
+    row.now.style.width = barWidth(p);
+    row.before.style.width = barWidth(q);
+  }
+
+  // A list that scrolls keeps its likeliest states on top, except while someone is choosing among them.
+  const list = card.element.querySelector(".scrolls");
+  if (list && !list.contains(document.activeElement)) {
+    const sorted = [...card.rows].sort((a, b) => b.p - a.p || b.q - a.q).map((row) => row.button);
+    if (sorted.some((button, place) => button !== list.children[place])) list.replaceChildren(...sorted);
+  }
+}
+
+const barWidth = (p) => (p ? `${Math.max(1, 100 * p).toFixed(1)}%` : "0");
+
+function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+// Each piece of a view's evidence, with the view that is left without it.
+function findings(shown) {
+  const without = (kind, v) => makeView({ ...shown, [kind]: [...shown[kind]].filter(([other]) => other !== v) });
+  const { words } = settings[shown.setting];
+  return [
+    ...(words ? [{ look: "intervened", text: words, rest: makeView({ ...shown, setting: 0 }) }] : []),
+    ...[...shown.given].map(([v, allowed]) => ({
+      look: "observed",
+      text: `${variables[v].name} = ${allowed.map((state) => variables[v].states[state]).join(" or ")}`,
+      rest: without("given", v),
+    })),
+    ...[...shown.likelihood].map(([v, weights]) => ({
+      look: "uncertain",
+      text: `${variables[v].name} ~ ${weights.map((w, s) => `${variables[v].states[s]} ${+w.toPrecision(3)}`).join(" : ")}`,
+      rest: without("likelihood", v),
+    })),
+  ];
+}
+
+function showEvidence({ log }, notable) {
+  const weights = weigh(view, variables, settings);
+  const certain = withoutFindings(view.setting).every((p, at) => !p || weights[at] === 1);
+  const chance = view.given.size + view.likelihood.size ? `P(evidence) = ${certain ? "100%" : fromLog(log)}` : "";
+  byId("chance").textContent = chance || "Nothing observed";
+  byId("chance").dataset.logProbability = log;
+
+  const all = findings(view);
+  byId("findings").replaceChildren(...all.map(({ look, text, rest }) => {
+    const button = Object.assign(document.createElement("button"), { className: `finding ${look}`, textContent: text });
+    button.setAttribute("aria-label", `Take back ${text}`);
+    button.addEventListener("click", () => {
+      choose(rest);
+      (byId("findings").firstChild ?? byId("reset")).focus();
+    });
+    return button;
+  }));
+
+  const fragment = toFragment(view, variables);
+  presetButtons.forEach((button, number) => {
+    button.setAttribute("aria-pressed", toFragment(makeView(presets[number]), variables) === fragment);
+  });
+  const leaders = notable.slice(0, 4).map(({ name, states, rows }) => {
+    const best = rows.reduce((a, b) => (b.p > a.p ? b : a));
+    return `${name}: ${states[best.state]} ${percent(best.p)}`;
+  });
+  byId("spoken").textContent = [...all.slice(-4).map(({ text }) => text), byId("chance").textContent, ...leaders].join(". ");
+}
+
+function choose(wanted) {
+  // A notebook's frame has no address to keep the evidence in.
+  if (show(wanted) && location.protocol !== "about:") {
+    history.replaceState(null, "", `#${toFragment(view, variables)}`);
+  }
+}
+
+function followLink() {
+  try {
+    show(location.hash ? fromFragment(location.hash.slice(1), variables, settings) : makeView(start));
+  } catch (error) {
+    byId("problem").textContent = `The link's evidence was not applied: ${error.message}.`;
+  }
+}
+
+for (const card of cards) {
+  for (const row of card.rows) {
+    row.button.addEventListener("click", () => {
+      if (!row.possible) return;
+      const wanted = makeView(view);
+      if (row.chosen) wanted.given.delete(card.v);
+      else wanted.given.set(card.v, [row.state]);
+      choose(wanted);
+    });
+  }
+  card.element.addEventListener("keydown", (event) => {
+    const next = { ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[event.key];
+    if (!next || !event.target.matches(".state")) return;
+    event.preventDefault();
+    event.target[next]?.focus();
+  });
+  const own = arrows.filter(({ dataset }) => [dataset.parent, dataset.child].includes(String(card.v)));
+  for (const [name, near] of [["pointerenter", true], ["pointerleave", false]]) {
+    card.element.addEventListener(name, () => own.forEach((arrow) => arrow.classList.toggle("near", near)));
+  }
+}
+presetButtons.forEach((button, number) => button.addEventListener("click", () => choose(makeView(presets[number]))));
+byId("reset").addEventListener("click", () => choose(makeView({ ask: start.ask })));
+window.addEventListener("hashchange", followLink);
+
+show(makeView(start));
+if (location.hash) followLink();
+startViewport(cards);

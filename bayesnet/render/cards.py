@@ -1,0 +1,200 @@
+"""One variable's card: what it says, and that as a Graphviz HTML-like label."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from bayesnet.display import Probability, percent
+from bayesnet.render import theme
+from bayesnet.render.tables import Table
+from bayesnet.render.theme import styled, wrap
+from bayesnet.render.view import View, share
+
+NAME_WIDTH = 28
+STATE_WIDTH = 22
+_BAR = 100
+BARE_TABLE = '<table border="0" cellborder="0" cellspacing="0" cellpadding="{padding}">'
+
+
+class Look(NamedTuple):
+    text: str
+    bar: str
+    border: str
+    fill: str
+    pen: float = 1.6
+
+
+PLAIN = Look(theme.INK, theme.SLATE, theme.BORDER, theme.PAPER, 1)
+# The first of a card's roles in this order sets its look.
+LOOKS = {
+    "intervened": Look(theme.PURPLE, theme.PURPLE, theme.PURPLE, theme.PURPLE_TINT),
+    "observed": Look(theme.AMBER, theme.GOLD, theme.AMBER, theme.AMBER_TINT),
+    "partly observed": Look(theme.AMBER, theme.GOLD, theme.AMBER, theme.AMBER_TINT),
+    "uncertain": Look(theme.GREEN, theme.GREEN, theme.GREEN, theme.GREEN_TINT),
+    "asked": Look(theme.BLUE, theme.BLUE, theme.BLUE, theme.BLUE_TINT, 2),
+    "moved most": Look(theme.INK, theme.INK, theme.INK, theme.PAPER, 3),
+    "unchanged": Look(theme.MUTED, theme.SLATE, theme.BORDER, theme.PAPER, 1),
+}
+
+
+class Line(NamedTuple):
+    """A state, or several folded together."""
+
+    name: str
+    states: Sequence[int]
+
+
+class Row(NamedTuple):
+    name: str
+    now: Probability
+    before: Probability | None
+    value: str
+    fraction: str
+    was: str
+    best: bool
+
+
+class Card(NamedTuple):
+    name: str
+    roles: list[str]
+    rows: list[Row]
+
+    @property
+    def look(self) -> Look:
+        return LOOKS[self.roles[0]] if self.roles else PLAIN
+
+
+def lines(states: Sequence[str], variable: int, views: Sequence[View], most: int) -> list[Line]:
+    """Every state in order, or if there are more than `most`, the likeliest in any view and the others."""
+    if len(states) <= most:
+        return [Line(name, [state]) for state, name in enumerate(states)]
+    before = (views[0].before or views[0].now)[variable]
+    peak = [max(column) for column in zip(*(view.now[variable] for view in views), strict=True)]
+    order = sorted(range(len(states)), key=lambda state: (-peak[state], -before[state]))
+    kept, others = order[: most - 2], order[most - 2 :]
+    return [*(Line(states[state], [state]) for state in kept), Line(f"{len(others):,} others", others)]
+
+
+def card(name: str, variable: int, shown: Sequence[Line], view: View, asked: bool, moved: bool) -> Card:
+    """What the card of `variable` says in one view."""
+    now, before = view.now[variable], view.before[variable] if view.before else None
+    evidence = view.evidence
+    observed = isinstance(evidence.given.get(variable), int)
+    settled = observed or variable in evidence.do
+    unchanged = before is not None and not settled and all(map(_same, now, before))
+    roles = {
+        "intervened": variable in evidence.do,
+        "observed": observed,
+        "partly observed": variable in evidence.given and not observed,
+        "uncertain": variable in evidence.likelihood,
+        "asked": asked,
+        "moved most": moved,
+        "unchanged": unchanged,
+    }
+    top = max(now)
+    leaders = [state for state, p in enumerate(now) if _same(p, top)]
+    rows = []
+    for line in shown:
+        p, q = share(now, line.states), None if before is None else share(before, line.states)
+        value = percent(p) if p else "" if settled else "ruled out"
+        was = (
+            "" if q is None or unchanged or not value else "unchanged" if _same(p, q) else f"was {percent(q)}"
+        )
+        rows.append(
+            Row(line.name, p, q, value, _fraction(p), was, line.states == leaders and len(leaders) == 1)
+        )
+    return Card(name, [role for role, holds in roles.items() if holds], rows)
+
+
+def label(own: Card, series: Sequence[Card], table: Table | None) -> str:
+    """The card as a label, as large as it is anywhere in its `series` so that the layout holds still."""
+    look = own.look
+    rows = [row for other in series for row in other.rows]
+    reserve = len(series) > 1
+    columns = [
+        (field, size, room((getattr(row, field) for row in rows), size) if reserve else 0)
+        for field, size in (("value", 12), ("fraction", 10), ("was", 10))
+        if any(getattr(row, field) for row in rows)
+    ]
+    compared = any(row.before is not None for row in rows)
+    roles_room = room((", ".join(other.roles) for other in series), 10) if reserve else 0
+    heading = (
+        f'{BARE_TABLE.format(padding=0)}<tr><td align="left" balign="left">'
+        f"{styled(wrap(own.name, NAME_WIDTH), 14, look.text, bold=True)}</td>"
+        f'<td align="right" width="{roles_room}">{styled(" " + ", ".join(own.roles), 10, look.text)}</td>'
+        "</tr></table>"
+    )
+    span = f'colspan="{2 + len(columns)}"'
+    markup = [f"<tr><td {span}>{heading}</td></tr>"]
+    for row in own.rows:
+        name = styled(wrap(row.name, STATE_WIDTH), 12, theme.INK if row.now else theme.MUTED)
+        cells = [f'<td align="left" balign="left">{name}</td>', f"<td>{_bars(row, look, compared)}</td>"]
+        for field, size, width in columns:
+            strong = field == "value" and bool(row.now)
+            text = styled(
+                getattr(row, field), size, theme.INK if strong else theme.MUTED, strong and row.best
+            )
+            cells.append(f'<td align="right" width="{width}" height="22">{text}</td>')
+        markup.append(f"<tr>{''.join(cells)}</tr>")
+    if table is not None:
+        markup.append(f'<tr><td {span} align="left">{styled(table.heading, 10, theme.MUTED)}</td></tr>')
+        if table.rows:
+            markup.append(f"<tr><td {span}>{_grid(table)}</td></tr>")
+    return f"<{BARE_TABLE.format(padding=3)}{''.join(markup)}</table>>"
+
+
+def room(texts: Iterable[str], size: float) -> int:
+    """A width in points that holds the longest of the texts, even in a broad font."""
+    return math.ceil(size * (0.65 * max(map(len, texts)) + 1.2))
+
+
+def _same(p: Probability, q: Probability) -> bool:
+    if isinstance(p, Fraction) and isinstance(q, Fraction):
+        return p == q
+    return math.isclose(p, q, rel_tol=1e-10)
+
+
+def _fraction(p: Probability) -> str:
+    """The exact value, where it is short and the percentage is rounded."""
+    return str(p) if isinstance(p, Fraction) and p.denominator < 1000 and 1000 % p.denominator else ""
+
+
+def _bars(row: Row, look: Look, compared: bool) -> str:
+    track = theme.TRACK if look.fill == theme.PAPER else theme.PAPER
+    bars = [_bar(row.now, 10, look.bar, track)]
+    if compared:
+        bars += [_bar(0, 1, "none", "none"), _bar(row.before or 0, 3, theme.PRIOR, "none")]
+    stack = "".join(f"<tr><td>{bar}</td></tr>" for bar in bars)
+    height = 14 if compared else 10
+    return f'{BARE_TABLE.format(padding=0)[:-1]} fixedsize="true" width="{_BAR}" height="{height}">{stack}</table>'
+
+
+def _bar(p: Probability, height: int, colour: str, track: str) -> str:
+    # Only what is impossible has no bar, and only what is certain a full one.
+    filled = min(max(round(_BAR * p), 1 if p else 0), _BAR if p == 1 else _BAR - 1)
+    cells = (
+        f'<td width="{width}" height="{height}"'
+        + ("></td>" if fill == "none" else f' bgcolor="{fill}"></td>')
+        for width, fill in ((filled, colour), (_BAR - filled, track))
+        if width
+    )
+    return f"{BARE_TABLE.format(padding=0)}<tr>{''.join(cells)}</tr></table>"
+
+
+def _grid(table: Table) -> str:
+    rows = []
+    for number, row in enumerate(table.rows):
+        cells = (
+            f'<td align="{"left" if column < table.conditions else "right"}" '
+            f'bgcolor="{theme.PAPER if number else theme.TRACK}">'
+            f"{styled(wrap(text, STATE_WIDTH), 10, theme.MUTED if text == '0%' else theme.INK, not number)}</td>"
+            for column, text in enumerate(row)
+        )
+        rows.append(f"<tr>{''.join(cells)}</tr>")
+    return (
+        f'<table border="0" cellborder="1" cellspacing="0" cellpadding="3" color="{theme.BORDER}">'
+        f"{''.join(rows)}</table>"
+    )

@@ -1,0 +1,156 @@
+"""The static diagram: a card per variable, with its posterior drawn against its prior."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from bayesnet.display import html_text, listed, printable
+from bayesnet.errors import BayesNetError
+from bayesnet.inference.engine import Engine
+from bayesnet.model.evidence import NO_EVIDENCE, Evidence
+from bayesnet.render import caption, cards, theme
+from bayesnet.render.layout import Layout
+from bayesnet.render.picture import Picture
+from bayesnet.render.tables import Table, table
+from bayesnet.render.view import View, named, shown_variables, views
+
+if TYPE_CHECKING:
+    from bayesnet.render.page import Page
+
+MAX_PREVIEW_VARIABLES = 80
+_PREVIEW_WORK = 5e7
+_CUT = {"style": "dashed", "color": theme.PURPLE, "arrowhead": "tee", "fontcolor": theme.PURPLE}
+
+
+class Subject(NamedTuple):
+    """What a diagram is of, which is all that its page needs."""
+
+    engine: Engine
+    view: View
+    ask: Sequence[int]
+    title: str
+    layout: Layout
+    tables: bool
+
+
+class Diagram(Picture):
+    """A network drawn under some evidence. `.save` writes SVG, PNG, PDF, DOT or the page as HTML."""
+
+    formats = (*Picture.formats, "html")
+
+    def __init__(self, dot: str, subject: Subject) -> None:
+        super().__init__(dot, printable(subject.title))
+        self._subject = subject
+
+    def page(self) -> Page:
+        """The same diagram as a page that can be clicked. Raises TooLargeError."""
+        from bayesnet.render.page import build_page
+
+        return build_page(*self._subject)
+
+    def _content(self, form: str) -> bytes:
+        return self.page().html.encode() if form == "html" else super()._content(form)
+
+
+def draw(
+    engine: Engine,
+    evidence: Evidence,
+    *,
+    ask: Sequence[int] = (),
+    exact: bool | None = None,
+    title: str | None = None,
+    focus: Sequence[int] = (),
+    tables: bool = False,
+    direction: str = "down",
+) -> Diagram:
+    """The diagram for some evidence. With `exact` as None, a small network gets fractions."""
+    titles = None if title is None else [title]
+    return draw_series(
+        engine,
+        [evidence],
+        ask=ask,
+        exact=exact,
+        titles=titles,
+        focus=focus,
+        tables=tables,
+        direction=direction,
+    )[0]
+
+
+def draw_series(
+    engine: Engine,
+    evidences: Sequence[Evidence],
+    *,
+    ask: Sequence[int] = (),
+    exact: bool | None = None,
+    titles: Sequence[str] | None = None,
+    focus: Sequence[int] = (),
+    tables: bool = False,
+    direction: str = "down",
+) -> list[Diagram]:
+    """A diagram per evidence, all in one layout. The thin bars of each are the thick bars of the last."""
+    model = engine.model
+    ask = [*ask, *focus]
+    titles = [model.title] * len(evidences) if titles is None else [str(title) for title in titles]
+    shown = shown_variables(model, focus, set(ask).union(*map(named, evidences)))
+    layout = Layout(model, shown, direction)
+    frames = views(engine, evidences, shown, exact)
+
+    notes = [f"{len(shown):,} of {len(model.variables):,} variables"] * (len(shown) < len(model.variables))
+    notes += ["dotted: by way of others"] * any(not arrow.direct for arrow in layout.arrows)
+    captions = [
+        caption.caption(model, view, title, "the step before" if number else "before", notes)
+        for number, (view, title) in enumerate(zip(frames, titles, strict=True))
+    ]
+    graphs = [layout.graph(label=caption.label(own, captions, len(shown))) for own in captions]
+
+    moved = [view.moved_most() for view in frames]
+    for v in shown:
+        variable = model.variables[v]
+        lines = cards.lines(variable.states, v, frames, 12 if v in ask or len(shown) <= 8 else 6)
+        series = [
+            cards.card(variable.name, v, lines, view, v in ask, v in most)
+            for view, most in zip(frames, moved, strict=True)
+        ]
+        grid = table(model, v) if tables else None
+        if tables and all(v in evidence.do for evidence in evidences):
+            grid = Table("its table is cut out", [], 0)
+        about = ": ".join(filter(None, [variable.title or variable.name, variable.description]))
+        for graph, card in zip(graphs, series, strict=True):
+            graph.node(
+                layout.ids[v],
+                cards.label(card, series, grid),
+                color=card.look.border,
+                fillcolor=card.look.fill,
+                penwidth=f"{card.look.pen:g}",
+                tooltip=theme.tooltip(about) if about != layout.ids[v] else None,
+            )
+
+    for arrow in layout.arrows:
+        cut = [arrow.child in evidence.do for evidence in evidences]
+        for graph, is_cut in zip(graphs, cut, strict=True):
+            # The word takes up its room in every frame.
+            word = {"label": " cut", "fontcolor": "transparent"} if any(cut) else {}
+            layout.connect(graph, arrow, **(word | _CUT if is_cut else word))
+    return [
+        Diagram(graph.source, Subject(engine, view, ask, title, layout, tables))
+        for graph, view, title in zip(graphs, frames, titles, strict=True)
+    ]
+
+
+def preview(engine: Engine) -> dict[str, str]:
+    """A network's display in a notebook: its diagram if that is quick to make, and otherwise a summary."""
+    model = engine.model
+    arrows = sum(map(len, model.parents))
+    if len(model.variables) <= MAX_PREVIEW_VARIABLES and arrows <= 2 * MAX_PREVIEW_VARIABLES:
+        quick = Engine(model, engine.limits.changed(None, min(engine.limits.work, _PREVIEW_WORK)))
+        # Whoever follows the summary's advice gets the error itself.
+        with suppress(BayesNetError):
+            return {"image/svg+xml": draw(quick, NO_EVIDENCE).svg}
+    summary = f"{len(model.variables):,} variables and {arrows:,} arrows: {listed(model.labels.names)}"
+    return {
+        "text/html": f"<p><b>{html_text(model.title or 'Network')}</b> {html_text(summary)}</p>"
+        '<p><code>.draw()</code> shows them all, and <code>.draw(focus="NAME")</code> one neighbourhood.</p>'
+    }

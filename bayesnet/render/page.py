@@ -1,0 +1,122 @@
+"""The diagram that can be clicked: one HTML file that needs no server and asks for nothing."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from html import escape
+from importlib.resources import files
+from os import PathLike
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from bayesnet.display import printable, quoted
+from bayesnet.errors import BayesNetError, TooLargeError
+from bayesnet.files import whole
+from bayesnet.inference.engine import Engine
+from bayesnet.model.evidence import Evidence, read_evidence
+from bayesnet.model.graph import Model
+from bayesnet.render.circuits import Circuits
+from bayesnet.render.layout import Layout
+from bayesnet.render.page_cards import scene, text
+from bayesnet.render.view import View
+
+_SCRIPTS = ("wording.js", "circuit.js", "evidence.js", "viewport.js", "page.js")
+
+
+class Page:
+    """A self-contained page. `html` is the document; a notebook runs it in the cell."""
+
+    def __init__(self, html: str, title: str) -> None:
+        self.html = html
+        self._title = title
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the page, whole or not at all."""
+        if Path(path).suffix.lower() not in (".html", ".htm"):
+            raise BayesNetError(f"{quoted(str(path))} does not end in .html. For a picture, use draw().save.")
+        with whole(path) as temporary:
+            temporary.write_bytes(self.html.encode())
+
+    def _repr_html_(self) -> str:
+        # The frame keeps the notebook's styles and scripts apart from the page's.
+        return (
+            f'<iframe title="{text(self._title)}" sandbox="allow-scripts" '
+            f'style="width:100%;height:680px;border:1px solid #b4bdc8" srcdoc="{escape(self.html)}"></iframe>'
+        )
+
+    def __repr__(self) -> str:
+        return f"<Page: {printable(self._title)}>"
+
+
+def build_page(
+    engine: Engine, view: View, ask: Sequence[int], title: str, layout: Layout, tables: bool
+) -> Page:
+    """The page that opens on `view`, with the model's questions as presets. Raises TooLargeError."""
+    model = engine.model
+    title = title or "Bayesian network"
+    circuits = Circuits(engine)
+    start = _opening(circuits.setting({}, view.evidence.do), view.evidence, ask)
+    presets = [
+        _preset(model, circuits, question, number) for number, question in enumerate(model.questions, 1)
+    ]
+    data = {
+        "variables": [{"name": variable.name, "states": variable.states} for variable in model.variables],
+        "circuits": circuits.circuits,
+        "settings": circuits.settings,
+        "presets": presets,
+        "start": start,
+    }
+    hidden = len(model.variables) - len(layout.shown)
+    html = Template(_asset("page.html")).substitute(
+        scene(model, layout, view, tables)._asdict(),
+        title=text(title),
+        note=f" {hidden:,} more variables count, but are not shown; dotted arrows pass through them."
+        * bool(hidden),
+        story=_story(model, [preset["title"] for preset in presets]),
+        # Without `<`, no name can end the script element or open a comment in it.
+        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+        style=_asset("page.css"),
+        script="\n".join(map(_asset, _SCRIPTS)),
+    )
+    return Page(html, title)
+
+
+def _asset(name: str) -> str:
+    return (files("bayesnet.render") / "assets" / name).read_text(encoding="utf-8")
+
+
+def _opening(setting: int, evidence: Evidence, ask: Sequence[int]) -> dict[str, Any]:
+    return {
+        "setting": setting,
+        "given": [
+            (v, [states] if isinstance(states, int) else states) for v, states in evidence.given.items()
+        ],
+        "likelihood": [(v, [*map(float, weights)]) for v, weights in evidence.likelihood.items()],
+        "ask": list(dict.fromkeys(ask)),
+    }
+
+
+def _preset(model: Model, circuits: Circuits, question: Any, number: int) -> dict[str, Any]:
+    try:
+        if not isinstance(question, Mapping):
+            raise BayesNetError("It is not a mapping. Write its `ask` and `given` as keys.")
+        evidence = read_evidence(model, *(question.get(key) or None for key in ("given", "likelihood", "do")))
+        setting = circuits.setting(question.get("set") or {}, evidence.do)
+        opening = _opening(setting, evidence, model.positions(question.get("ask") or ()))
+    except TooLargeError:
+        raise
+    except BayesNetError as error:
+        raise BayesNetError(f"Question {number} cannot become a button on the page: {error}") from error
+    return {"title": str(question.get("title") or f"Question {number}"), **opening}
+
+
+def _story(model: Model, titles: Sequence[str]) -> str:
+    paragraphs = filter(None, (" ".join(part.split()) for part in re.split(r"\n\s*\n", model.description)))
+    parts = [f"<p>{text(paragraph)}</p>" for paragraph in paragraphs]
+    if titles:
+        parts.append("<h2>Questions</h2>")
+        parts += (f'<button class="preset" type="button">{text(title)}</button>' for title in titles)
+    return "".join(parts)

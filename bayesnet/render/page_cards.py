@@ -1,0 +1,146 @@
+"""The cards and arrows of the page as HTML, at the places that Graphviz gives them."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections import Counter
+from html import escape
+from typing import Any, NamedTuple
+
+from rich.cells import cell_len
+
+from bayesnet.display import Probability, html_table, listed, percent, printable
+from bayesnet.model.graph import Model
+from bayesnet.render.cards import NAME_WIDTH, STATE_WIDTH
+from bayesnet.render.layout import Arrow, Layout
+from bayesnet.render.renderer import render
+from bayesnet.render.tables import table
+from bayesnet.render.theme import wrap
+from bayesnet.render.view import View, share
+
+_MARGIN = 24
+_MOST_ROWS = 12
+
+
+class Scene(NamedTuple):
+    """Markup for a canvas of this many pixels."""
+
+    width: int
+    height: int
+    cards: str
+    arrows: str
+
+
+class _Card(NamedTuple):
+    width: int
+    height: int
+    style: str
+    content: str
+
+
+def scene(model: Model, layout: Layout, view: View, tables: bool) -> Scene:
+    """Lay out a card for each shown variable. They start at `view`, for readers who run no script."""
+    cards = {v: _card(model, v, view.now[v], tables) for v in layout.shown}
+    graph = layout.graph()
+    for v, card in cards.items():
+        inches = {"width": f"{card.width / 72:.3f}", "height": f"{(card.height + 10) / 72:.3f}"}
+        graph.node(layout.ids[v], "", fixedsize="true", id=str(v), **inches)
+    for number, arrow in enumerate(layout.arrows):
+        layout.connect(graph, arrow, id=str(number), arrowsize="1")
+    placed = json.loads(render(graph.source, "json0"))
+    left, bottom, right, top = map(float, placed["bb"].split(","))
+
+    def point(text: str) -> complex:
+        x, y = map(float, text.split(",")[-2:])
+        return complex(x - left + _MARGIN, top - y + _MARGIN)
+
+    centres = {int(node["id"]): point(node["pos"]) for node in placed["objects"]}
+    degree = Counter(v for arrow in layout.arrows for v in arrow[:2])
+    busiest = max(cards, key=degree.__getitem__)
+    markup = []
+    # Parents come first for the keyboard, a screen reader and the list.
+    for v in filter(cards.__contains__, model.order):
+        card = cards[v]
+        x, y = centres[v].real - card.width / 2, centres[v].imag - card.height / 2
+        markup.append(
+            f'<section class="card" role="group" aria-labelledby="v{v}" data-position="{v}"'
+            f'{" data-busiest" * (v == busiest)} style="--x:{x:.0f}px;--y:{y:.0f}px;--w:{card.width}px;'
+            f'--h:{card.height}px;{card.style}">{card.content}</section>'
+        )
+    edges: list[dict[str, Any]] = placed.get("edges", [])
+    arrows = (_arrow(layout.arrows[int(edge["id"])], [*map(point, edge["pos"].split())]) for edge in edges)
+    width, height = (math.ceil(side) + 2 * _MARGIN for side in (right - left, top - bottom))
+    return Scene(width, height, "\n".join(markup), "".join(arrows))
+
+
+def text(words: str) -> str:
+    """Users' text as the content of an element or attribute."""
+    return escape(printable(words))
+
+
+def _card(model: Model, v: int, belief: list[Probability], tables: bool) -> _Card:
+    variable = model.variables[v]
+    heading, names = wrap(variable.name, NAME_WIDTH), [wrap(s, STATE_WIDTH, 3) for s in variable.states]
+    name_width = _pixels([line for lines in names for line in lines], 13)
+    row_height = max(24, 14 * max(map(len, names)) + 6)
+    scrolls = len(names) > _MOST_ROWS
+    # Half a row shows that there is more.
+    rows_height = int(row_height * (_MOST_ROWS - 1.5 if scrolls else len(names)))
+    width = max(name_width + 270 + 12 * scrolls, _pixels(heading, 16.5) + 22)
+    height = 20 + 18 * len(heading) + rows_height
+
+    rows = []
+    for number, (state, lines) in enumerate(zip(variable.states, names, strict=True)):
+        p = share(belief, [number])
+        rows.append(
+            f'<button class="state" type="button" data-variable="{escape(variable.name)}" '
+            f'data-state="{escape(state)}" data-probability="{float(p)!r}">'
+            f'<span class="name">{_lines(lines)}</span>'
+            f'<span class="bars"><i style="width:{float(p):.1%}"></i><i style="width:0"></i></span>'
+            f'<span class="value">{escape(percent(p))}</span><span class="was"></span></button>'
+        )
+    about = text(
+        ": ".join(filter(None, [variable.title or variable.name, " ".join(variable.description.split())]))
+    )
+    content = f'<h2 id="v{v}" title="{about}">{_lines(heading)}</h2><span class="role"></span>'
+    if variable.parents:
+        content += f'<p class="parents">depends on {text(listed(variable.parents))}</p>'
+    content += f'<div class="states{" scrolls" * scrolls}">{"".join(rows)}</div>'
+    if tables:
+        grid = table(model, v)
+        columns = list(zip(*grid.rows, strict=True))
+        align = "<" * grid.conditions + ">" * (len(columns) - grid.conditions)
+        content += f'<div class="table">{text(grid.heading)}{html_table(grid.rows, align, header=True)}</div>'
+        width = max(width, 22 + sum(_pixels(list(column), 13) + 9 for column in columns))
+        height += 24 + 19 * len(grid.rows)
+    return _Card(width, height, f"--name:{name_width}px;--row:{row_height}px;--rows:{rows_height}px", content)
+
+
+def _lines(lines: list[str]) -> str:
+    return "\n".join(map(escape, lines))
+
+
+def _pixels(lines: list[str], size: float) -> int:
+    """About the width of the longest line. Capitals are the wide letters."""
+    return math.ceil(
+        size * max(0.56 * cell_len(line) + 0.17 * sum(map(str.isupper, line)) + 0.5 for line in lines)
+    )
+
+
+def _arrow(arrow: Arrow, points: list[complex]) -> str:
+    """Graphviz lists the tip of the head first, then the control points of the curve."""
+    tip, *curve = points
+    wing = (tip - curve[-1]) * 0.4j
+    middle = (curve[(len(curve) - 1) // 2] + curve[len(curve) // 2]) / 2
+
+    def places(*points: complex) -> str:
+        return " ".join(f"{point.real:.0f},{point.imag:.0f}" for point in points)
+
+    kind = "" if arrow.direct else ' class="indirect"'
+    return (
+        f'<g{kind} data-parent="{arrow.parent}" data-child="{arrow.child}">'
+        f'<path d="M{places(curve[0])}C{places(*curve[1:])}"/>'
+        f'<polygon points="{places(tip, curve[-1] + wing, curve[-1] - wing)}"/>'
+        f'<text x="{middle.real:.0f}" y="{middle.imag + 4:.0f}">cut</text></g>'
+    )

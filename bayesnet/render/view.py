@@ -1,0 +1,129 @@
+"""What a diagram says, before anything is drawn: who is shown, and what is believed of them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from bayesnet.display import Probability
+from bayesnet.errors import TooLargeError
+from bayesnet.inference import queries
+from bayesnet.inference.engine import Engine
+from bayesnet.model.evidence import NO_EVIDENCE, Evidence
+from bayesnet.model.graph import Model
+
+MAX_CARDS = 3_000
+# Fractions are free when even the whole joint is this small.
+_EXACT_JOINT = 20_000
+_BELOW_ONE = math.nextafter(1, 0)
+
+Beliefs = dict[int, list[Probability]]
+
+
+@dataclass(frozen=True)
+class View:
+    """Beliefs under some evidence. `before` is None if they are the prior, or that is past the limits."""
+
+    evidence: Evidence
+    now: Beliefs
+    before: Beliefs | None
+    probability: Probability
+    log_probability: float
+
+    def moved_most(self) -> set[int]:
+        """The few variables that the evidence, which does not name them, shifted furthest."""
+        free = self.now.keys() - named(self.evidence)
+        if self.before is None or len(free) < 7:
+            return set()
+        shift = {
+            v: round(sum(abs(p - q) for p, q in zip(self.now[v], self.before[v], strict=True)) / 2, 12)
+            for v in free
+        }
+        # Those tied with the first to miss out are left out too: the choice among them would be arbitrary.
+        missed = sorted(shift.values(), reverse=True)[math.isqrt(len(free))]
+        return {v for v in free if shift[v] > max(missed, 0.05)}
+
+
+def named(evidence: Evidence) -> set[int]:
+    """The variables that are observed, suspected or forced."""
+    return {*evidence.given, *evidence.likelihood, *evidence.do}
+
+
+def shown_variables(model: Model, focus: Sequence[int], also: Iterable[int]) -> list[int]:
+    """Everything, or the Markov blankets of `focus` and the variables in `also`. Raises TooLargeError."""
+    shown = list(range(len(model.variables)))
+    if focus:
+        families = [(child, *parents) for child, parents in enumerate(model.parents)]
+        centre = set(focus)
+        shown = sorted({*also, *(v for family in families if centre.intersection(family) for v in family)})
+    if len(shown) > MAX_CARDS:
+        raise TooLargeError(
+            f"The diagram would have {len(shown):,} variables, and the limit is {MAX_CARDS:,}. Draw the "
+            'neighbourhood of one variable: focus="NAME", or --focus NAME.',
+            len(shown),
+            MAX_CARDS,
+        )
+    return shown
+
+
+def views(
+    engine: Engine, evidences: Sequence[Evidence], shown: Sequence[int], exact: bool | None
+) -> list[View]:
+    """A view for each evidence in turn, set against the one before it, and the first against the prior."""
+    if exact is None:
+        exact = math.prod(engine.model.sizes) <= _EXACT_JOINT
+    found: list[View] = []
+    for evidence in evidences:
+        values, chance = queries.posteriors(engine, evidence, shown, exact)
+        if found:
+            before: Beliefs | None = found[-1].now
+        else:
+            before = prior(engine, shown, exact) if named(evidence) else None
+        probability = chance.value
+        if not exact and probability > 0.999:
+            probability = min(probability, _BELOW_ONE) if _could_fail(engine, evidence) else 1.0
+        found.append(
+            View(evidence, _split(engine.model, values.tolist(), shown), before, probability, chance.log)
+        )
+    return found
+
+
+def prior(engine: Engine, shown: Sequence[int], exact: bool = False) -> Beliefs | None:
+    """Beliefs without evidence, or None if they are past the limits, as they can be when a posterior is not."""
+    try:
+        values = queries.posteriors(engine, NO_EVIDENCE, shown, exact).values
+    except TooLargeError:
+        return None
+    return _split(engine.model, values.tolist(), shown)
+
+
+def share(belief: Sequence[Probability], states: Iterable[int]) -> Probability:
+    """The probability of some states together: 1 if, and only if, the others are ruled out."""
+    chosen = [belief[state] for state in states]
+    if sum(map(bool, chosen)) == sum(map(bool, belief)):
+        return 1.0
+    total = sum(chosen, Fraction(0) if isinstance(belief[0], Fraction) else 0.0)
+    return total if total < 1 else _BELOW_ONE
+
+
+def _split(model: Model, values: list[Probability], shown: Sequence[int]) -> Beliefs:
+    return {v: values[model.offsets[v] : model.offsets[v + 1]] for v in shown}
+
+
+def _could_fail(engine: Engine, evidence: Evidence) -> bool:
+    """Whether the evidence is short of certain, which a float next to 1 cannot tell."""
+    findings = evidence.findings(engine.model)
+    observed = list({finding.variable for finding in findings})
+    if not observed:
+        return False
+    try:
+        values = queries.posteriors(engine, evidence.only([]), observed, False).values
+    except TooLargeError:
+        return True
+    return any(
+        weight < 1 and values[engine.model.offsets[finding.variable] + state] > 0
+        for finding in findings
+        for state, weight in enumerate(finding.weights)
+    )
