@@ -1,0 +1,50 @@
+"""Naming the findings that make evidence impossible (Junker, "QuickXplain")."""
+
+from __future__ import annotations
+
+from bayesnet.display import listed
+from bayesnet.errors import ImpossibleEvidenceError, TooLargeError
+from bayesnet.inference import passes
+from bayesnet.inference.arithmetic import SUPPORT
+from bayesnet.inference.engine import Engine
+from bayesnet.inference.factors import setting_of
+from bayesnet.inference.routes import Goal
+from bayesnet.model.evidence import Evidence, Finding
+
+
+def impossible(engine: Engine, evidence: Evidence) -> ImpossibleEvidenceError:
+    """The error for evidence of probability zero. Without any one finding it names, the rest can happen."""
+    model = engine.model
+
+    def conflicts(findings: list[Finding]) -> bool:
+        setting = engine.factors.implied(setting_of(model, evidence.only(findings)))
+        try:
+            (route,) = engine.routes(setting, Goal("marginals"))
+        except TooLargeError:
+            return False  # less evidence can cost more; the set stays a conflict, if not the smallest
+        return not passes.marginals(engine.factors, route, setting, SUPPORT).total
+
+    def needed(kept: list[Finding], candidates: list[Finding], grown: bool) -> list[Finding]:
+        if grown and conflicts(kept):
+            return []
+        if len(candidates) == 1:
+            return candidates
+        first, second = candidates[: len(candidates) // 2], candidates[len(candidates) // 2 :]
+        from_second = needed(kept + first, second, True)
+        return needed(kept + from_second, first, bool(from_second)) + from_second
+
+    findings = needed([], evidence.findings(model), False)
+    described = listed([finding.describe(model) for finding in findings])
+    upstream = model.ancestors([finding.variable for finding in findings], evidence.do)
+    forced = [
+        f"{model.variables[v].name} = {model.variables[v].states[state]}"
+        for v, state in evidence.do.items()
+        if v in upstream
+    ]
+    under = f" under do({listed(forced)})" if forced else ""
+    if len(findings) == 1:
+        message = f"{described} cannot happen{under}. Remove it, or check the zeros in the tables."
+    else:
+        message = f"{described} cannot happen together{under}. Remove one, or check the zeros in the tables."
+    names = tuple(dict.fromkeys(model.variables[finding.variable].name for finding in findings))
+    return ImpossibleEvidenceError(f"The evidence is impossible: {message}", names)

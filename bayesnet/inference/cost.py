@@ -1,0 +1,67 @@
+"""What a question would cost, for people."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bayesnet.display import html_table, listed, text_table
+from bayesnet.errors import TooLargeError
+from bayesnet.inference.engine import Engine
+from bayesnet.inference.factors import setting_of
+from bayesnet.inference.limits import byte_size
+from bayesnet.inference.routes import Goal
+from bayesnet.model.evidence import Evidence
+
+
+@dataclass(frozen=True, repr=False)
+class Cost:
+    """The price of a question in floats. If it does not fit the limits, the price of doing it in one piece."""
+
+    order: tuple[str, ...]  # of elimination
+    work: float  # multiply-adds
+    largest_table: int  # entries
+    memory: float  # bytes
+    sliced: tuple[str, ...]  # the plan runs once for each combination of these variables' states
+    fits: bool
+
+    def _rows(self) -> list[tuple[str, str]]:
+        def count(number: float) -> str:
+            return f"{number:,.0f}" if number < 1e12 else f"{number:.2g}"
+
+        return [
+            ("order", listed(self.order) or "nothing to eliminate"),
+            ("work", f"{count(self.work)} multiply-adds"),
+            ("largest table", f"{count(self.largest_table)} entries"),
+            ("memory", byte_size(self.memory)),
+            *([("sliced over", listed(self.sliced))] if self.sliced else []),
+            *([] if self.fits else [("limits", "passed: the question would be refused")]),
+        ]
+
+    def __repr__(self) -> str:
+        return text_table(self._rows(), "<<")
+
+    def _repr_html_(self) -> str:
+        return html_table(self._rows(), "<<")
+
+
+def cost(engine: Engine, evidence: Evidence, variables: Sequence[int] | None = None) -> Cost:
+    """The cost of the marginals of `variables`, or of all. It plans, and computes nothing."""
+    names = engine.model.labels.names
+    setting = engine.factors.implied(setting_of(engine.model, evidence))
+    goal = Goal("marginals", None if variables is None else tuple(variables))
+    try:
+        routes, fits = engine.routes(setting, goal), True
+    except TooLargeError:
+        asked = range(len(names)) if variables is None else variables
+        routes, fits = [engine.planner(setting, goal).route(goal, asked)], False
+    # A slice over a link of a noisy-OR shows as one over its gate.
+    gates = {link: gate for gate, links in engine.factors.auxiliaries.items() for link in links}
+    return Cost(
+        tuple(dict.fromkeys(names[v] for route in routes for v in route.order if v not in gates)),
+        round(sum(route.work for route in routes)),
+        max(max(route.plan.entries) for route in routes),
+        max(route.memory for route in routes),
+        tuple(dict.fromkeys(names[gates.get(v, v)] for route in routes for v in route.sliced)),
+        fits,
+    )

@@ -1,0 +1,204 @@
+"""Choosing the order of elimination, from scopes and state counts alone.
+
+Variables whose neighbours are already all joined go first, which is never a mistake. The rest are
+ordered greedily by several heuristics, then by seeded variations of them, for as long as the search
+is cheap beside the work it might save (Kask, Gelfand, Otten and Dechter, "Pushing the power of
+stochastic greedy ordering schemes for inference in graphical models").
+"""
+
+from __future__ import annotations
+
+import math
+import random
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from heapq import heapify, heappop, heappush
+from typing import NamedTuple
+
+from bayesnet.errors import TooLargeError
+
+Graph = dict[int, set[int]]
+
+# A table over more variables than this has over 1e30 entries, and merely ordering them gets slow.
+_WIDEST = 100
+# The search's budget is counted in operations, not on a clock, so that orders repeat across runs.
+_ENTRIES_PER_OPERATION = 1500
+_MOST_OPERATIONS = 1_200_000
+_HOPELESS = 1e17
+
+
+class Heuristic(NamedTuple):
+    """Eliminate the variable with the least weighted sum of these scores."""
+
+    fill: float  # the edges that eliminating it would add
+    size: float  # the log of its table's size
+    by_states: bool = False  # an edge counts as the product of its ends' state counts
+    sweep: bool = False  # above all, go from one end of the graph to the other, as suits grids
+    noise: float = 0.0
+
+
+class Attempt(NamedTuple):
+    order: list[int]
+    entries: float  # in all the tables that the order makes; infinite if abandoned
+    operations: int
+
+
+def elimination_order(
+    scopes: Iterable[Sequence[int]], sizes: Sequence[int], last: Collection[int] = (), uses: float = 1
+) -> list[int]:
+    """Every variable in `scopes`, with those in `last` at the end. More `uses` justify a longer search."""
+    graph: Graph = {}
+    for scope in scopes:
+        for variable in scope:
+            if variable in graph:
+                graph[variable].update(scope)
+            else:
+                graph[variable] = set(scope)
+    for variable, neighbours in graph.items():
+        neighbours.remove(variable)
+    order = _peel(graph, last)
+    return order + _search(graph, sizes, last, uses) if graph else order
+
+
+def _peel(graph: Graph, last: Collection[int]) -> list[int]:
+    """Remove from the graph, in order, the variables that add no edge."""
+    order = []
+    waiting = list(reversed(graph))
+    for variable in waiting:
+        neighbours = graph.get(variable)
+        if neighbours is None or variable in last:
+            continue
+        others = len(neighbours) - 1
+        if others > 30:
+            continue
+        for neighbour in neighbours if others > 0 else ():
+            if len(neighbours & graph[neighbour]) < others:
+                break
+        else:
+            order.append(variable)
+            del graph[variable]
+            for neighbour in neighbours:
+                graph[neighbour].remove(variable)
+            waiting += neighbours
+    return order
+
+
+def _heuristics(varied: bool) -> Iterator[Heuristic]:
+    yield Heuristic(1, 1e-3, by_states=varied)
+    yield Heuristic(0, 1)
+    if varied:
+        yield Heuristic(1, 1e-3)
+    yield Heuristic(1, 1e-3, sweep=True)
+    while True:
+        for noise in (0.02, 0.15, 0.4):
+            yield Heuristic(1, 1e-3, noise=noise)
+            yield Heuristic(1, 0.3, by_states=varied, noise=noise)
+
+
+def _search(graph: Graph, sizes: Sequence[int], last: Collection[int], uses: float) -> list[int]:
+    best, spent = Attempt([], math.inf, 0), 0
+    for tried, heuristic in enumerate(_heuristics(len({sizes[variable] for variable in graph}) > 1)):
+        attempt = _greedy(graph, sizes, last, heuristic, tried, best.entries)
+        best = attempt if attempt.entries < best.entries else best
+        spent += attempt.operations
+        if spent * _ENTRIES_PER_OPERATION > best.entries * uses:
+            break
+        if tried >= 3 and (spent > _MOST_OPERATIONS or best.entries > _HOPELESS):
+            break
+    if not best.order:
+        raise TooLargeError(
+            f"An exact answer needs a table over more than {_WIDEST} variables, with more than 1e30 "
+            "entries. No memory limit allows that: observe more variables, or remove some arrows.",
+            8 * 2.0**_WIDEST,
+            0,
+        )
+    return best.order
+
+
+def _distances(graph: Graph) -> dict[int, int]:
+    """Each variable's distance from one end of its part of the graph."""
+
+    def spread(start: int) -> dict[int, int]:
+        found, waiting = {start: 0}, [start]
+        for variable in waiting:
+            for neighbour in graph[variable]:
+                if neighbour not in found:
+                    found[neighbour] = found[variable] + 1
+                    waiting.append(neighbour)
+        return found
+
+    distances: dict[int, int] = {}
+    for variable in graph:
+        if variable not in distances:
+            distances |= spread(next(reversed(spread(variable))))
+    return distances
+
+
+def _greedy(
+    original: Graph, sizes: Sequence[int], last: Collection[int], how: Heuristic, seed: int, bound: float
+) -> Attempt:
+    """One greedy order. Scores change edge by edge, so a step costs only what it adds to the graph."""
+    graph = {variable: set(neighbours) for variable, neighbours in original.items()}
+    weight = {v: sizes[v] if how.by_states else 1 for v in graph}
+    bits = {v: math.log2(sizes[v]) for v in graph}
+    weigh = (lambda group: sum(map(weight.__getitem__, group))) if how.by_states else len
+    around = {v: weigh(neighbours) for v, neighbours in graph.items()}
+    size = {v: bits[v] + sum(map(bits.__getitem__, neighbours)) for v, neighbours in graph.items()}
+    fill = dict.fromkeys(graph, 0)  # each missing edge counts twice
+    for v, neighbours in graph.items():
+        for n in neighbours:
+            if v < n:
+                shared = weigh(neighbours & graph[n])
+                fill[v] += weight[n] * (around[v] - weight[n] - shared)
+                fill[n] += weight[v] * (around[n] - weight[v] - shared)
+    stage = {v: 1e6 * distance for v, distance in _distances(graph).items()} if how.sweep else {}
+    bias = {}
+    if how.noise:
+        generator = random.Random(seed)
+        bias = {v: math.exp(how.noise * (2 * generator.random() - 1)) for v in graph}
+    by_fill, by_size = how.fill, how.size
+
+    def score(v: int) -> tuple[bool, float, int]:
+        return v in last, (by_fill * fill[v] + by_size * size[v]) * bias.get(v, 1) + stage.get(v, 0), v
+
+    scores = {variable: score(variable) for variable in graph}
+    heap = list(scores.values())
+    heapify(heap)
+    order, entries, operations = [], 0.0, sum(map(len, graph.values())) + 4 * len(graph)
+    while graph:
+        variable = (top := heappop(heap))[2]
+        if scores.get(variable) is not top:
+            continue
+        neighbours = graph[variable]
+        entries += 2.0 ** size[variable] if len(neighbours) <= _WIDEST and size[variable] < 900 else math.inf
+        if entries >= bound:
+            return Attempt([], math.inf, operations)
+        changed = set(neighbours)
+        for a in neighbours if fill[variable] else ():
+            own = graph[a]
+            for b in neighbours - own:
+                if a == b:
+                    continue
+                common = own & graph[b]
+                shared, both = weigh(common), 2 * weight[a] * weight[b]
+                for c in common:
+                    fill[c] -= both
+                changed |= common
+                for near, far in ((a, b), (b, a)):
+                    fill[near] += 2 * weight[far] * (around[near] - shared)
+                    around[near] += weight[far]
+                    size[near] += bits[far]
+                    graph[near].add(far)
+                operations += 3 + len(common) // 8
+        for a in neighbours:
+            graph[a].remove(variable)
+            around[a] -= weight[variable]
+            size[a] -= bits[variable]
+            fill[a] -= 2 * weight[variable] * (around[a] - around[variable] + weight[a])
+        del graph[variable], scores[variable]
+        changed.discard(variable)
+        for a in changed:
+            scores[a] = score(a)
+            heappush(heap, scores[a])
+        operations += len(changed)
+        order.append(variable)
+    return Attempt(order, entries, operations)

@@ -1,0 +1,179 @@
+"""Variable elimination as a list of pairwise contractions, worked out from scopes alone.
+
+The inputs are the first nodes, and each step makes the next node from two earlier ones. A step lays
+its operands out as (batch, rows, summed) and (batch, summed, columns), so that it is one matmul.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+from heapq import heapify, heappop, heapreplace
+from typing import NamedTuple
+
+from bayesnet.inference.factors import Scope
+
+
+class Operand(NamedTuple):
+    """A node, as the step that consumes it lays it out."""
+
+    node: int
+    scope: Scope
+    axes: tuple[int, ...] | None  # the transposition from the node's own scope, if one is needed
+    shape: tuple[int, int, int]
+
+
+class Step(NamedTuple):
+    left: Operand
+    right: Operand
+    summed: Scope
+    shape: tuple[int, ...]  # of the result
+
+    @property
+    def work(self) -> int:
+        """The number of multiply-adds."""
+        return math.prod(self.left.shape) * self.right.shape[2]
+
+
+class Plan(NamedTuple):
+    scopes: list[Scope]  # of each node; the last is the result
+    entries: list[int]  # in each node
+    units: list[tuple[int, ...]]  # the shapes of the tables of ones that follow the given inputs
+    steps: list[Step]
+    sums: int  # the steps before this one sum; in a search for the best assignment, the rest maximise
+
+    @property
+    def inputs(self) -> int:
+        return len(self.scopes) - len(self.steps)
+
+    def smallest_holders(self, variables: Iterable[int]) -> dict[int, int]:
+        """The smallest node that holds each variable: the cheapest place to read or weight it."""
+        holders: dict[int, int] = {}
+        for node in sorted(range(len(self.scopes)), key=self.entries.__getitem__, reverse=True):
+            for variable in self.scopes[node]:
+                holders[variable] = node
+        return {variable: holders[variable] for variable in variables if variable in holders}
+
+    def paths_to(self, nodes: Iterable[int]) -> set[int]:
+        """These nodes and all that are made from them: where a backward pass must go."""
+        found = set(nodes)
+        for node, step in enumerate(self.steps if found else (), self.inputs):
+            if step.left.node in found or step.right.node in found:
+                found.add(node)
+        return found
+
+
+class Builder:
+    """Lays out steps one by one. A variable is summed out as soon as its last two holders meet."""
+
+    def __init__(self, scopes: Iterable[Scope], sizes: Sequence[int], kept: Collection[int] = ()) -> None:
+        self.sizes, self.kept = sizes, kept
+        self.scopes = list(scopes)
+        self.entries: list[int] = []
+        self.units: list[tuple[int, ...]] = []
+        self.steps: list[Step] = []
+        self.holders: dict[int, int] = {}
+        holders = self.holders
+        for scope in self.scopes:
+            entries = 1
+            for variable in scope:
+                holders[variable] = holders.get(variable, 0) + 1
+                entries *= sizes[variable]
+            self.entries.append(entries)
+
+    def add_unit(self, scope: Scope) -> int:
+        """One more input, of ones, over one variable or none. All units precede the first step."""
+        self.units.append(tuple([self.sizes[variable] for variable in scope]))
+        self.scopes.append(scope)
+        self.entries.append(math.prod(self.units[-1]))
+        for variable in scope:
+            self.holders[variable] = self.holders.get(variable, 0) + 1
+        return len(self.scopes) - 1
+
+    def merge(self, left: int, right: int) -> int:
+        """Add the step that contracts two nodes, and return the node that it makes."""
+        sizes, holders, scopes = self.sizes, self.holders, self.scopes
+        if self.entries[left] < self.entries[right]:
+            left, right = right, left  # the larger operand keeps the order of its axes
+        ours, theirs = scopes[left], scopes[right]
+        batch: Scope = ()
+        rows: Scope = ()
+        summed: Scope = ()
+        b = m = k = 1
+        for variable in ours:
+            if variable not in theirs:
+                rows += (variable,)
+                m *= sizes[variable]
+            elif holders[variable] > 2 or variable in self.kept:
+                holders[variable] -= 1
+                batch += (variable,)
+                b *= sizes[variable]
+            else:
+                summed += (variable,)
+                k *= sizes[variable]
+        n = self.entries[right] // (b * k)
+        columns = tuple([variable for variable in theirs if variable not in ours]) if n > 1 else ()
+        first, second, result = batch + rows + summed, batch + summed + columns, batch + rows + columns
+        self.steps.append(
+            Step(
+                Operand(left, first, None if first == ours else tuple(map(ours.index, first)), (b, m, k)),
+                Operand(
+                    right, second, None if second == theirs else tuple(map(theirs.index, second)), (b, k, n)
+                ),
+                summed,
+                tuple(map(sizes.__getitem__, result)),
+            )
+        )
+        scopes.append(result)
+        self.entries.append(b * m * n)
+        return len(scopes) - 1
+
+    def merge_all(self, nodes: Sequence[int]) -> int:
+        """Contract several nodes, the two smallest first. Equal ones pair off in a balanced tree."""
+        if len(nodes) < 3:
+            return self.merge(*nodes) if len(nodes) == 2 else nodes[0]
+        heap = [(self.entries[node], node) for node in nodes]
+        heapify(heap)
+        while len(heap) > 1:
+            node = self.merge(heappop(heap)[1], heap[0][1])
+            heapreplace(heap, (self.entries[node], node))
+        return heap[0][1]
+
+    def plan(self, sums: int = 0) -> Plan:
+        return Plan(self.scopes, self.entries, self.units, self.steps, sums)
+
+
+def plan_elimination(
+    scopes: Iterable[Scope],
+    sizes: Sequence[int],
+    order: Sequence[int],
+    last: Collection[int] = (),
+    keep_last: bool = False,
+) -> Plan:
+    """Eliminate in `order`, which ends with `last`. Those outlive every other variable, or stay for good."""
+    builder = Builder(scopes, sizes, last)
+    for variable, count in list(builder.holders.items()):
+        # Summing takes two holders, and the first phase may merge all that a variable in `last` has.
+        if not keep_last if variable in last else count == 1:
+            builder.add_unit((variable,))
+    while len(builder.scopes) < 2:
+        builder.add_unit(())
+
+    rank = {variable: position for position, variable in enumerate(order)}.__getitem__
+    end = len(order) - len(last) if keep_last else len(order)
+    buckets: list[list[int]] = [[] for _ in range(end + 1)]
+
+    def place(node: int) -> None:
+        scope = builder.scopes[node]
+        buckets[min(end, *map(rank, scope)) if scope else end].append(node)
+
+    for node in range(len(builder.scopes)):
+        place(node)
+    sums = 0
+    for position in range(end):
+        if position == len(order) - len(last):
+            builder.kept, sums = (), len(builder.steps)
+        if buckets[position]:
+            place(builder.merge_all(buckets[position]))
+    builder.merge_all(buckets[end])
+    return builder.plan(sums)

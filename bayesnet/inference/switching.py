@@ -1,0 +1,146 @@
+"""When to compile: as soon as the time spent without a program would have paid for one.
+
+Times are modelled, not measured, so the same calls always take the same path. There is one account for
+each question as it is pruned, and one for the whole network, whose program answers any question.
+"""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from bayesnet.errors import TooLargeError
+from bayesnet.inference.cache import Cache
+from bayesnet.inference.factors import Factors, Scope, Setting
+from bayesnet.inference.limits import Limits
+from bayesnet.inference.routes import PLANNING_SECONDS
+
+if TYPE_CHECKING:
+    from bayesnet.inference.circuit import Circuit, Request
+    from bayesnet.inference.program import Program
+
+_NUMBA_SECONDS = 0.6
+_TRACING_SECONDS = 400e-6  # per variable
+_RUNS_TO_TRACE = 12  # tracing a large plan takes about as long as running it this many times
+_CACHED_BYTES = 1 << 29
+
+
+@dataclass
+class _Account:
+    variables: int
+    spent: float = 0.0
+    calls: int = 0
+
+
+class Switch:
+    """Hands out the programs of one engine. Engines that differ only in numbers share the circuits."""
+
+    def __init__(self, factors: Factors, limits: Limits, like: Switch | None = None) -> None:
+        self.prepared = False
+        self._factors, self._limits = factors, limits
+        self._accounts: Cache[_Account] = like._accounts if like else Cache(100_000)
+        self._circuits: Cache[Circuit] = like._circuits if like else Cache(_CACHED_BYTES)
+        self._programs: Cache[Program] = Cache(_CACHED_BYTES)
+        self._whole: Program | None = None  # without interventions; never dropped
+
+    def prepare(self) -> None:
+        """Build the whole network's program now, and run it once so that Numba has loaded."""
+        self.prepared = True
+        nothing = Setting({}, {}, {})
+        self._whole = self._build(frozenset(), self._request(nothing, None), uses=300)
+        if self._whole:
+            self._whole.answer(nothing)
+
+    def program(self, setting: Setting, asked: Scope | None) -> tuple[Program | None, bool]:
+        """The best program for a question, and whether it is too quick for planning to be worth a look."""
+        whole = self._whole if self._whole and not setting.cut else self._due(setting, None)
+        if asked is None or (whole and whole.seconds < PLANNING_SECONDS / 2):
+            return whole, whole is not None and whole.seconds < len(self._factors.scopes) * PLANNING_SECONDS
+        program = self._due(setting, asked) or whole
+        if program is None:
+            return None, False
+        account = self._account(setting, asked)
+        if program is whole:
+            self._pay(account, min(program.seconds, account.variables * PLANNING_SECONDS))
+        return program, program.seconds < account.variables * PLANNING_SECONDS
+
+    def charge(self, setting: Setting, asked: Scope | None, seconds: float) -> None:
+        """Note that a question was answered without a program."""
+        self._pay(self._account(setting, None), seconds)
+        if asked is not None:
+            self._pay(self._account(setting, asked), seconds)
+
+    def for_batch(self, request: Request, seconds: float) -> Program | None:
+        """The program for a batch that would take `seconds` without one, if that is worth it and possible."""
+        account = self._accounts.get(request) or self._accounts.put(
+            request, _Account(len(request.owners)), 100
+        )
+        account.spent += seconds
+        return self._known(request) or (self._build(request, request) if self._paid(account) else None)
+
+    @staticmethod
+    def _pay(account: _Account, seconds: float) -> None:
+        account.spent += seconds
+        account.calls += 1
+
+    @staticmethod
+    def _paid(account: _Account) -> bool:
+        loading = 0 if "bayesnet.inference.kernels" in sys.modules else _NUMBA_SECONDS
+        return account.spent > loading + account.variables * _TRACING_SECONDS
+
+    @staticmethod
+    def _key(setting: Setting, asked: Scope | None) -> Hashable:
+        cut = frozenset(setting.cut)
+        return cut if asked is None else (cut, asked, frozenset(setting.fixed), frozenset(setting.weights))
+
+    def _owners(self, setting: Setting, asked: Scope | None) -> Collection[int]:
+        model = self._factors.model
+        if asked is None:
+            return range(len(model.sizes))
+        return model.ancestors([*asked, *setting.fixed, *setting.weights], setting.cut)
+
+    def _account(self, setting: Setting, asked: Scope | None) -> _Account:
+        key = self._key(setting, asked)
+        return self._accounts.get(key) or self._accounts.put(
+            key, _Account(len(self._owners(setting, asked))), 20 + len(setting.fixed)
+        )
+
+    def _request(self, setting: Setting, asked: Scope | None) -> Request:
+        from bayesnet.inference.circuit import Request
+
+        owners = tuple(sorted(self._owners(setting, asked)))
+        observed = owners if asked is None else (*setting.fixed, *setting.weights)
+        return Request(owners, frozenset(setting.cut), observed, owners if asked is None else asked)
+
+    def _due(self, setting: Setting, asked: Scope | None) -> Program | None:
+        key = self._key(setting, asked)
+        account = self._accounts.get(key)
+        program = self._known(key)
+        if program is None and account and account.calls >= _RUNS_TO_TRACE and self._paid(account):
+            return self._build(key, self._request(setting, asked))
+        return program
+
+    def _known(self, key: Hashable) -> Program | None:
+        program = self._programs.get(key)
+        if program is None and (circuit := self._circuits.get(key)):
+            from bayesnet.inference.program import bind
+
+            if program := bind(circuit, self._factors):
+                self._programs.put(key, program, circuit.bytes)
+        return program
+
+    def _build(self, key: Hashable, request: Request, uses: float = 30) -> Program | None:
+        from bayesnet.inference.circuit import trace
+
+        account = self._accounts.get(key) or self._accounts.put(key, _Account(len(request.owners)), 20)
+        account.spent, account.calls = -math.inf, 0  # other threads go on without it; a refusal is final
+        try:
+            circuit = trace(self._factors, request, self._limits, uses)
+        except TooLargeError:
+            return None
+        account.spent = 0.0
+        self._circuits.put(key, circuit, circuit.bytes)
+        return self._known(key)
