@@ -33,7 +33,7 @@ COMMANDS = {
     "query": Entry("query", "query", "Print posteriors, a joint or the most probable states."),
     "draw": Entry("draw", "draw", "Draw the network with its posteriors."),
     "explain": Entry("analysis", "explain", "Show why: Bayes' theorem, odds, frequencies, steps."),
-    "next": Entry("analysis", "next", "Rank what to observe next."),
+    "next": Entry("analysis", "next_observations", "Rank what to observe next."),
     "sensitivity": Entry("analysis", "sensitivity", "Rank the numbers that an answer depends on."),
     "sweep": Entry("analysis", "sweep", "Follow an answer as one parameter varies."),
     "independent": Entry("analysis", "independent", "Say whether the arrows make variables independent."),

@@ -75,7 +75,7 @@ def _named_row(written: object, name: str, states: Labels) -> list[Any]:
 
 def _entries(cells: list[Any], keys: Any, numbers: Numbers) -> list[Any]:
     rest = None
-    row = []
+    row: list[Any] = []
     try:
         for cell in cells:
             if type(cell) is str and cell in _REST:

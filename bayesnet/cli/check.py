@@ -1,0 +1,85 @@
+"""The command `check`."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+import click
+
+from bayesnet.cli import BAD_INPUT, UNMET, complain
+from bayesnet.cli.options import adjusted, json_option, limit_options, print_json
+from bayesnet.display import printable
+from bayesnet.errors import BayesNetError, InvalidNetworkError
+from bayesnet.scenario import Scenario, counted, load_scenario
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option(
+    "--against",
+    type=click.Choice(["pgmpy"], case_sensitive=False),
+    help="Also compare the answers with another engine's.",
+)
+@limit_options
+@json_option
+def check(
+    files: tuple[str, ...],
+    against: str | None,
+    memory_limit: str | None,
+    work_limit: float | None,
+    as_json: bool,
+) -> None:
+    """Check that each FILE is a valid network, that its questions can be answered, and each expect.
+
+    It goes on to the next file after a fault, and writes nothing. The exit status is 2 if a file is
+    invalid, and otherwise 1 if an expect is unmet or the other engine disagrees.
+
+    \b
+      bayesnet check scenarios/*.yaml
+      bayesnet check taxi --against pgmpy
+    """
+    if against and as_json:
+        raise click.UsageError("--against prints text. Leave out --json.")
+    status = 0
+    reports: list[dict[str, Any]] = []
+    for file in files:
+        try:
+            scenario = load_scenario(file)
+            network = adjusted(scenario.network, (), memory_limit, work_limit)
+            scenario = dataclasses.replace(scenario, network=network)
+            summary, unmet = _examine(scenario)
+            reports.append({"file": file, "ok": not unmet, "unmet": unmet})
+            if not as_json:
+                click.echo("\n  ".join([f"{printable(file)}: {summary}", *unmet]))
+            if not (_agrees_with_pgmpy(scenario) if against else True) or unmet:
+                status = max(status, UNMET)
+        except BayesNetError as error:
+            complain(error)
+            line = error.line if isinstance(error, InvalidNetworkError) else None
+            reports.append({"file": file, "ok": False, "error": str(error), "line": line})
+            status = BAD_INPUT
+    if as_json:
+        print_json({"ok": not status, "files": reports})
+    raise click.exceptions.Exit(status)
+
+
+def _examine(scenario: Scenario) -> tuple[str, list[str]]:
+    """A summary, and a line for each unmet expectation."""
+    answers = scenario.run() if scenario.questions else []
+    checks = [(number, each) for number, answer in enumerate(answers) for each in answer.checks]
+    unmet = [
+        f"{scenario.place(number, 'expect', each.expected.variable, each.expected.state)}: {each}"
+        for number, each in checks
+        if not each.ok
+    ]
+    counts = [counted(len(scenario.network.variables), "variable"), counted(len(answers), "question")]
+    if checks:
+        counts.append(f"{len(checks) - len(unmet):,} of {counted(len(checks), 'expectation')} met")
+    return f"{'FAILED' if unmet else 'ok'} ({', '.join(counts)})", unmet
+
+
+def _agrees_with_pgmpy(scenario: Scenario) -> bool:
+    from bayesnet.cli.against import against_pgmpy
+
+    return against_pgmpy(scenario)

@@ -1,0 +1,140 @@
+"""The command `run`."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+import sys
+import unicodedata
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bayesnet.cli import UNMET
+from bayesnet.cli.options import adjusted, exact_option, json_option, limit_options, print_json, set_option
+from bayesnet.cli.query import marginals_json
+from bayesnet.display import printable
+from bayesnet.errors import BayesNetError
+from bayesnet.scenario import Answer, Answers, Scenario, counted, load_scenario, wrapped
+
+_LONGEST_SLUG = 48
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option("--out", "-o", metavar="DIR", help="Draw each question into this folder.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["svg", "png", "pdf", "dot", "html"], case_sensitive=False),
+    default="svg",
+    show_default=True,
+    help="The kind of drawing.",
+)
+@set_option
+@limit_options
+@exact_option
+@json_option
+def run(
+    files: tuple[str, ...],
+    out: str | None,
+    form: str,
+    settings: tuple[str, ...],
+    memory_limit: str | None,
+    work_limit: float | None,
+    exact: bool,
+    as_json: bool,
+) -> None:
+    """Answer each FILE's questions and check each expect; with --out, draw each too.
+
+    A file without questions gets the prior of every variable. The exit status is 1 if an expect is unmet.
+
+    \b
+      bayesnet run taxi monty_hall
+      bayesnet run my.yaml --out diagrams
+    """
+    if exact:
+        sys.set_int_max_str_digits(0)
+    # Every file is read before anything is printed or written.
+    scenarios = [
+        dataclasses.replace(each, network=adjusted(each.network, settings, memory_limit, work_limit))
+        for each in map(load_scenario, files)
+    ]
+    results = [scenario.run(exact or None) for scenario in scenarios]
+    reports = []
+    for file, stem, scenario, answers in zip(files, _stems(files), scenarios, results, strict=True):
+        if not as_json:
+            click.echo(_text(file, scenario, answers) + "\n")
+        pictures = list(_draw(answers, Path(out), stem, form)) if out is not None else []
+        if as_json:
+            questions = list(map(_answer_json, answers))
+            about = {"file": file, "title": scenario.network.title, "ok": answers.ok}
+            reports.append({**about, "questions": questions, "diagrams": pictures})
+        elif pictures:
+            click.echo("".join(f"Drew {printable(picture)}\n" for picture in pictures))
+    checks = [check for answers in results for answer in answers for check in answer.checks]
+    unmet = sum(not check.ok for check in checks)
+    if as_json:
+        print_json({"ok": not unmet, "files": reports})
+    elif unmet:
+        click.echo(f"{unmet:,} of {counted(len(checks), 'expectation')} unmet.")
+    else:
+        click.echo(f"{counted(len(checks), 'expectation')} met." if checks else "Nothing was expected.")
+    if unmet:
+        raise click.exceptions.Exit(UNMET)
+
+
+def _text(file: str, scenario: Scenario, answers: Answers) -> str:
+    title = printable(scenario.network.title or file)
+    return "\n".join(
+        [title, "=" * min(len(title), 96), *wrapped(scenario.network.description), "", repr(answers)]
+    )
+
+
+def _answer_json(answer: Answer) -> dict[str, Any]:
+    question = answer.question
+    data = {"title": answer.title, "ok": answer.ok, **question.evidence, "set": question.set}
+    data |= marginals_json(answer.marginals)
+    data["expect"] = [
+        {"variable": wanted.variable, "state": wanted.state, "expected": wanted.written, "found": found}
+        | {"ok": wanted.is_met_by(found)}
+        for wanted, found in answer.checks
+    ]
+    if answer.explanation is not None:
+        data["explanation"] = answer.explanation.to_dict(question.show)
+    return data
+
+
+def _slug(text: str) -> str:
+    """Letters, digits and dashes only, so that no title can name a path."""
+    words = re.findall(r"\w+", unicodedata.normalize("NFC", text).lower())
+    return "-".join(words).encode()[:_LONGEST_SLUG].decode(errors="ignore").strip("-")
+
+
+def _stems(files: Iterable[str]) -> Iterator[str]:
+    """A different start for each file's drawings, also where two folders hold files of one name."""
+    taken: set[str] = set()
+    for file in files:
+        # With dashes kept for what follows, one file's names cannot run into another's.
+        base = _slug(Path(Path(file).name.lower().removesuffix(".gz")).stem).replace("-", "_") or "scenario"
+        stem, number = base, 1
+        while stem in taken:
+            number += 1
+            stem = f"{base}_{number}"
+        taken.add(stem)
+        yield stem
+
+
+def _draw(answers: Answers, folder: Path, stem: str, form: str) -> Iterator[str]:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        problem = f"--out cannot make the folder {printable(str(folder))} ({error.strerror})"
+        raise BayesNetError(f"{problem}. Name another.") from error
+    for number, answer in enumerate(answers, 1):
+        parts = [stem, f"{number:0{len(str(len(answers)))}}", _slug(answer.title)]
+        path = folder / f"{'-'.join(filter(None, parts))}.{form}"
+        answer.draw().save(path)
+        yield str(path)

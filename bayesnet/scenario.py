@@ -1,0 +1,261 @@
+"""A scenario: a network with its questions, and their answers."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from bayesnet.display import Probability, from_log, html_text, listed, percent, printable, short_fraction
+from bayesnet.errors import BayesNetError, ImpossibleEvidenceError, InvalidNetworkError, TooLargeError
+from bayesnet.inference.engine import Engine
+from bayesnet.inference.results import Distribution, Marginals
+from bayesnet.model.evidence import read_evidence
+from bayesnet.network import Network
+
+if TYPE_CHECKING:
+    from bayesnet.analysis.explanation import Explanation
+    from bayesnet.formats import Document
+    from bayesnet.model.questions import Expectation, Question
+    from bayesnet.render.diagram import Diagram
+
+# Fractions cost about a thousand times what floats do, and their digits grow with each variable.
+_EXACT_WORK = 20_000
+_EXACT_VARIABLES = 200
+_MOST_MARKED = 12
+_WIDTH = 96
+
+
+class Check(NamedTuple):
+    """An expectation beside the probability that was found."""
+
+    expected: Expectation
+    found: Probability
+
+    @property
+    def ok(self) -> bool:
+        return self.expected.is_met_by(self.found)
+
+    def __str__(self) -> str:
+        claim = printable(f"{self.expected.variable} = {self.expected.state}")
+        if self.ok:
+            return f"as expected: {claim} is {printable(self.expected.written)}"
+        found = f"{float(self.found):.12g}"
+        found = f"{fraction} = {found}" if (fraction := short_fraction(self.found)) else found
+        return f"UNMET: {claim} is {found}, but {printable(self.expected.written)} was expected"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Answer(Mapping[str, Distribution]):
+    """The posterior of each variable that a question asks for. `network` has the question's `set` applied."""
+
+    question: Question
+    network: Network
+    marginals: Marginals
+    checks: tuple[Check, ...]
+    explanation: Explanation | None
+
+    def __getitem__(self, name: str) -> Distribution:
+        return self.marginals[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.marginals)
+
+    def __len__(self) -> int:
+        return len(self.marginals)
+
+    @property
+    def ok(self) -> bool:
+        """Whether every `expect` is met."""
+        return all(check.ok for check in self.checks)
+
+    @property
+    def title(self) -> str:
+        everything = len(self.question.ask) == len(self.network.variables) > 1
+        return self.question.title or ("Every variable" if everything else listed(self.question.ask))
+
+    def draw(self, **options: Any) -> Diagram:
+        """The diagram of this question. It takes the options of `Network.draw`."""
+        ask = self.question.ask
+        marked = ask if len(ask) < min(len(self.network.variables), _MOST_MARKED) else None
+        title = self.question.title or None
+        return self.network.draw(marked, **{"title": title, **self.question.evidence, **options})
+
+    def _conditions(self) -> list[str]:
+        question, model = self.question, self.network._model
+        evidence = read_evidence(model, **question.evidence)
+        findings = [finding.describe(model) for finding in evidence.findings(model)]
+        forced = [f"{model.labels.names[v]} = {model.variables[v].states[s]}" for v, s in evidence.do.items()]
+        settings = [f"{name} = {value}" for name, value in question.set.items()]
+        # Likelihoods are relative weights, so with them the total is no probability.
+        chance = "" if question.likelihood else f", which has probability {evidence_chance(self.marginals)}"
+        parts = [("With", settings, ""), ("Do", forced, ""), ("Given", findings, chance)]
+        return [f"{word} {listed(items)}{end}" for word, items, end in parts if items]
+
+    def __repr__(self) -> str:
+        lines = [
+            line for prose in (self.question.description, *self._conditions()) for line in wrapped(prose)
+        ]
+        lines += [repr(self.marginals), *map(str, self.checks)]
+        if self.explanation is not None:
+            lines += ["", self.explanation.text(self.question.show)]
+        return printable(self.title) + "\n" + textwrap.indent("\n".join(lines), "   ")
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        printer.text(repr(self))
+
+    def _repr_html_(self) -> str:
+        def paragraphs(lines: list[str]) -> str:
+            return "".join(f"<p>{html_text(line)}</p>" for line in lines if line)
+
+        return (
+            f"<h3>{html_text(self.title)}</h3>"
+            + paragraphs([" ".join(self.question.description.split()), *self._conditions()])
+            + self.marginals._repr_html_()
+            + paragraphs(list(map(str, self.checks)))
+            + (self.explanation.html(self.question.show) if self.explanation is not None else "")
+        )
+
+
+class Answers(list[Answer]):
+    """An answer per question, in order."""
+
+    @property
+    def ok(self) -> bool:
+        """Whether every `expect` is met."""
+        return all(answer.ok for answer in self)
+
+    def __repr__(self) -> str:
+        return "\n\n".join(f"{number}. {answer!r}" for number, answer in enumerate(self, 1))
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        printer.text(repr(self))
+
+    def _repr_html_(self) -> str:
+        return "".join(answer._repr_html_() for answer in self)
+
+
+@dataclass(frozen=True, repr=False)
+class Scenario:
+    """A file's `network` and `questions`. Make one with `load_scenario`.
+
+    >>> answers = load_scenario("taxi").run()
+    >>> answers.ok, answers[1]["Taxi"]["blue"]
+    (True, Fraction(68, 71))
+    """
+
+    network: Network
+    questions: tuple[Question, ...]
+    document: Document
+
+    def run(self, exact: bool | None = None) -> Answers:
+        """Answer each question; a file without any gets the prior of every variable.
+
+        With `exact` as None, answers are Fractions where that is cheap. An unmet `expect` raises
+        nothing: see `ok` and each answer's `checks`.
+        """
+        from bayesnet.model.questions import Question
+
+        answers = Answers()
+        for number, question in enumerate(self.questions or [Question(ask=tuple(self.network.variables))]):
+            with self._placing(number):
+                answers.append(_answer(self.network, question, exact))
+        return answers
+
+    def place(self, number: int, *keys: str) -> str:
+        """The file and line of the question at this position, or of `keys` in it."""
+        line = self.document.line_of(("questions", number, *keys)) if self.questions else None
+        return self.document.file + (f", line {line}" if line else "")
+
+    @contextmanager
+    def _placing(self, number: int) -> Iterator[None]:
+        try:
+            yield
+        except (ImpossibleEvidenceError, TooLargeError) as error:
+            error.args = (f"{self.place(number)}: {error}",)
+            raise
+        except BayesNetError as error:
+            from bayesnet.model.fields import placed
+
+            with self.document.locating():
+                raise placed(error, "questions", number) from None
+
+    def __repr__(self) -> str:
+        name = printable(self.network.title) or self.document.file
+        return f"<Scenario {name}: {counted(len(self.questions), 'question')}>"
+
+
+def load_scenario(path: str | PathLike[str]) -> Scenario:
+    """The network and questions of a file, or of a bundled scenario by name. Raises InvalidNetworkError."""
+    from bayesnet.formats import read
+    from bayesnet.formats.bundled import resolve
+    from bayesnet.model.fields import at
+
+    document = read(resolve(path))
+    questions = []
+    with document.locating():
+        for number, written in enumerate(document.model.questions):
+            with at("questions", number):
+                questions.append(_question(document, written))
+    return Scenario(Network(Engine(document.model)), tuple(questions), document)
+
+
+def _question(document: Document, written: Any) -> Question:
+    from bayesnet.model.fields import find
+    from bayesnet.model.labels import Labels
+    from bayesnet.model.questions import read_question
+
+    question = read_question(document.model, written)
+    if question.show:
+        from bayesnet.analysis.explanation import SECTIONS
+
+        for section in question.show:
+            find(Labels(SECTIONS), section, "something that show knows", "show")
+    elif question.hypothesis or question.versus:
+        key = "hypothesis" if question.hypothesis else "versus"
+        raise InvalidNetworkError(f"{key} has no effect without show", "Add show: [odds].", path=(key,))
+    return question
+
+
+def _answer(network: Network, question: Question, exact: bool | None) -> Answer:
+    network = network.with_parameters(question.set) if question.set else network
+    evidence = question.evidence
+    needed = list(dict.fromkeys([*question.ask, *(each.variable for each in question.expect)]))
+    if exact is None:
+        involved = [*needed, *question.hypothesis, *question.versus]
+        exact = _is_cheap(network, involved, evidence)
+    found = network.marginals(needed, **evidence, exact=exact)
+    checks = tuple(Check(each, found[each.variable][each.state]) for each in question.expect)
+    explanation = None
+    if question.show:
+        versus = question.versus or None
+        explanation = network.explain(question.hypothesis, versus=versus, **evidence, exact=exact)
+    return Answer(question, network, found, checks, explanation)
+
+
+def _is_cheap(network: Network, names: list[str], evidence: Mapping[str, Any]) -> bool:
+    model = network._model
+    upstream = model.ancestors(model.positions([*names, *evidence["given"], *evidence["likelihood"]]))
+    if len(upstream) > _EXACT_VARIABLES or sum(model.variables[v].rows.size for v in upstream) > _EXACT_WORK:
+        return False
+    return network.plan(names, **evidence).work <= _EXACT_WORK
+
+
+def evidence_chance(marginals: Marginals) -> str:
+    """The probability of the evidence, for people."""
+    if marginals.log_probability < math.log(1e-300):
+        return from_log(marginals.log_probability)
+    fraction = short_fraction(marginals.probability)
+    return percent(marginals.probability) + (f" ({fraction})" if fraction else "")
+
+
+def wrapped(prose: str) -> list[str]:
+    return textwrap.wrap(printable(" ".join(prose.split())), _WIDTH, break_on_hyphens=False)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
