@@ -1,0 +1,1 @@
+"""Tables of cases: scoring them, drawing them, learning from them, and their files."""

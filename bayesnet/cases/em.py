@@ -1,0 +1,85 @@
+"""Expectation-maximisation (Dempster, Laird and Rubin, 1977).
+
+The objective is the log-likelihood plus the sum of prior count × log(entry), which each step raises.
+Steps get short near the top, so every two are followed by a leap along their path, as in Varadhan and
+Roland's SQUAREM (2008). A leap is kept only if it raises the objective further.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesnet.cases.counting import Counter, weighted_logs
+from bayesnet.model.variable import Array
+
+Advance = Callable[[float], object]  # takes the share of a job that is done
+
+
+class Point(NamedTuple):
+    """Tables, how good they are, and where a step from them leads."""
+
+    entries: Array
+    log_likelihood: float
+    objective: float
+    support: Array  # for each entry, the cases behind its row, prior counts included
+    following: Array
+
+    @property
+    def shift(self) -> float:
+        """The most cases that the next step moves to or from any one entry."""
+        return float((np.abs(self.following - self.entries) * self.support).max(initial=0))
+
+
+class Climb(NamedTuple):
+    """Where EM ended, and the objective at its start and after each iteration."""
+
+    top: Point
+    objectives: tuple[float, ...]
+    converged: bool
+
+
+def evaluate(counter: Counter, prior: Array, entries: Array) -> Point:
+    """One pass over the cases."""
+    counts, log_likelihood = counter.expected(entries)
+    layout, counts = counter.layout, counts + prior
+    objective = log_likelihood + weighted_logs(prior, entries)
+    return Point(
+        entries, log_likelihood, objective, layout.row_totals(counts), layout.normalised(counts, entries)
+    )
+
+
+def climb(counter: Counter, prior: Array, start: Point, most: int, enough: float, advance: Advance) -> Climb:
+    """Iterate from `start` until a step would shift at most `enough` cases, or `most` times."""
+    objectives, point = [start.objective], start
+    for point in _iterations(counter, prior, start):
+        objectives.append(point.objective)
+        advance((len(objectives) - 1) / most)
+        if point.shift <= enough or len(objectives) > most:
+            return Climb(point, tuple(objectives), point.shift <= enough)
+    return Climb(point, tuple(objectives), True)
+
+
+def _iterations(counter: Counter, prior: Array, point: Point) -> Iterator[Point]:
+    """The best point after each pass. Ends if rounding hides the gain of a step."""
+    longest = 4.0
+    while True:
+        for _ in range(2):
+            before, point = point, evaluate(counter, prior, point.following)
+            if point.objective < before.objective:
+                return
+            yield point
+        first = point.entries - before.entries
+        bend = point.following - point.entries - first
+        speed, turn = (float((point.support * change**2).sum()) ** 0.5 for change in (first, bend))
+        length = longest if speed >= longest * turn else max(1.0, speed / turn)
+        # An entry that reached 0 could never come back.
+        guess = np.maximum(before.entries + 2 * length * first + length**2 * bend, point.following / 10)
+        leap = evaluate(counter, prior, counter.layout.normalised(guess, point.following))
+        if leap.objective >= point.objective:
+            point, longest = leap, longest * 4 if length == longest else longest
+        else:
+            longest = max(2.0, length / 4)
+        yield point

@@ -1,0 +1,96 @@
+"""Drawing cases. What lies upstream of the evidence is drawn back through the elimination, so that
+no draw is rejected; everything else is drawn forward from its parents, a column at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from bayesnet.cases.families import flat_positions, gate_log_absent
+from bayesnet.cases.frames import frame_maker
+from bayesnet.cases.matching import code_type
+from bayesnet.display import quoted
+from bayesnet.errors import BayesNetError, TooLargeError
+from bayesnet.inference.engine import Engine
+from bayesnet.model.evidence import Evidence
+from bayesnet.model.variable import Array, Variable
+
+# Cases are drawn in blocks that stay in the processor's cache. Changing this changes what a seed gives.
+_BLOCK = 1 << 15
+
+
+def sample(engine: Engine, n: int, evidence: Evidence, seed: int | None, backend: str) -> Any:
+    """A frame of `n` cases. Raises ImpossibleEvidenceError, or TooLargeError past the memory limit."""
+    model = engine.model
+    make = frame_maker(backend, model.variables)
+    n = whole_number(n, "n")
+    needed = n * len(model.variables) * code_type(model).itemsize
+    if needed > engine.limits.memory:
+        raise TooLargeError(
+            f"{n:,} cases take {needed:,} bytes, and the limit is {engine.limits.memory:,}. Raise it with "
+            "with_limits(memory=...), or write them to a file with `bayesnet sample`.",
+            needed,
+            engine.limits.memory,
+        )
+    return make(np.concatenate(list(blocks(engine, n, evidence, seed)), axis=1))
+
+
+def blocks(engine: Engine, n: int, evidence: Evidence, seed: int | None) -> Iterator[Array]:
+    """The codes of `n` cases, a block at a time; at least one block."""
+    model = engine.model
+    # A stream of its own: people blank cells with default_rng(seed), which would pick the same draws again.
+    entropy = None if seed is None else whole_number(seed, "seed")
+    random = np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=tuple(b"cases")))
+    ladders: dict[int, Array] = {}
+    for start in range(0, max(n, 1), _BLOCK):
+        count = min(_BLOCK, n - start)
+        codes = np.empty((len(model.variables), count), code_type(model))
+        settled: dict[int, Any] = dict(evidence.do)
+        if evidence.given or evidence.likelihood:
+            from bayesnet.inference.draws import draw_upstream
+
+            settled |= draw_upstream(engine, evidence, count, random)
+        for v in model.order:
+            variable, parents = model.variables[v], [codes[parent] for parent in model.parents[v]]
+            if v in settled:
+                codes[v] = settled[v]
+            elif variable.kind == "noisy_or":
+                codes[v] = random.random(count) >= -np.expm1(gate_log_absent(variable, parents, count))
+            else:
+                if v not in ladders:
+                    ladders[v] = _ladder(variable)
+                rows = flat_positions(parents, variable.parent_sizes, count)
+                codes[v] = _climb(ladders[v], rows, random.random(count))
+        yield codes
+
+
+def whole_number(value: object, name: str, least: int = 0) -> int:
+    """An argument that must be a count. A float such as 1e6 is one."""
+    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    number = int(value) if whole and not isinstance(value, bool) else None  # type: ignore[call-overload]
+    if number is None or number < least:
+        raise BayesNetError(f"{name} is {quoted(value)}. Give a whole number, {least} or more.")
+    return int(number)
+
+
+def _ladder(variable: Variable) -> Array:
+    """Each row's running totals, padded with 1 to a power of two."""
+    totals = variable.rows.cumsum(axis=1)
+    ladder = np.ones((len(totals), 1 << (totals.shape[1] - 1).bit_length()))
+    # Dividing makes the last possible state end at exactly 1, so that rounding never picks one after it.
+    ladder[:, : totals.shape[1]] = totals / totals[:, -1:]
+    return ladder
+
+
+def _climb(ladder: Array, rows: Array, draws: Array) -> Array:
+    """The first state of each row whose running total exceeds the draw: many binary searches at once."""
+    flat, width = ladder.ravel(), ladder.shape[1]
+    positions: Array = rows * width
+    step = width
+    while step := step // 2:
+        positions += (flat[step - 1 :].take(positions) <= draws) * step
+    positions &= width - 1
+    return positions

@@ -1,0 +1,140 @@
+"""Posteriors and the probability of each row, for a whole table of cases."""
+
+from __future__ import annotations
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayesnet.cases.frames import PolarsCases, cases_of, is_a, parts_of
+from bayesnet.cases.matching import match_columns
+from bayesnet.display import listed, quoted
+from bayesnet.errors import BayesNetError, BayesNetWarning
+from bayesnet.inference.engine import Engine
+from bayesnet.model.graph import Model
+
+LOG_PROBABILITY = "log_probability"
+
+
+@dataclass
+class Tally:
+    """A running count of rows, and of the impossible ones among them."""
+
+    rows: int = 0
+    impossible: int = 0
+    first: str = ""  # where the first impossible row is
+
+    def add(self, other: Tally) -> None:
+        self.rows += other.rows
+        self.impossible += other.impossible
+        self.first = self.first or other.first
+
+    def warn(self, stacklevel: int = 2) -> None:
+        if self.impossible:
+            warnings.warn(
+                f"{self.impossible:,} of {self.rows:,} rows cannot happen in this network. An impossible "
+                f"row has no posterior, and a {LOG_PROBABILITY} of -inf. The first: {self.first}.",
+                BayesNetWarning,
+                stacklevel + 1,
+            )
+
+
+class Scorer:
+    """Scores any number of frames that have the columns `names`."""
+
+    def __init__(self, engine: Engine, names: Sequence[Any], targets: Sequence[int]) -> None:
+        self.engine = engine
+        self.targets = tuple(targets)
+        self.columns = match_columns(engine.model, names)
+        self.evidence = {v: column for v, column in self.columns.of.items() if v not in self.targets}
+        self.added = _result_names(engine.model, targets)
+        self.names = _out_of_the_way(names, self.added)
+        self.renamed = [
+            f"{old} to {new}" for old, new in zip(names, self.names, strict=True) if old is not new
+        ]
+
+    def __call__(self, cases: PolarsCases, tally: Tally) -> Any:
+        """The frame with its results. Its rows are added to `tally`."""
+        codes = cases.codes(self.engine.model, self.evidence)
+        if not codes.shape[1]:
+            return cases.extended(self.names, {name: np.empty(0) for name in self.added})
+        from bayesnet.inference.batch import case_posteriors
+
+        posteriors, logs = case_posteriors(self.engine, tuple(self.evidence), codes, self.targets)
+        impossible = np.flatnonzero(logs == -np.inf)
+        tally.add(
+            Tally(len(logs), len(impossible), cases.place(int(impossible[0])) if len(impossible) else "")
+        )
+        return cases.extended(self.names, dict(zip(self.added, [*posteriors, logs], strict=True)))
+
+    def warn_of_renaming(self, stacklevel: int = 2) -> None:
+        if self.renamed:
+            warnings.warn(
+                f"Columns that had the name of a result were renamed: {listed(self.renamed)}.",
+                BayesNetWarning,
+                stacklevel + 1,
+            )
+
+
+def score(engine: Engine, frame: Any, targets: Sequence[int]) -> Any:
+    """`frame` with a column per state of each target, and `log_probability`. A lazy frame stays lazy."""
+    distributed = is_a(frame, "dask.dataframe", "DataFrame")
+    lazy = is_a(frame, "polars", "LazyFrame")
+    cases = cases_of(frame._meta if distributed else frame.clear().collect() if lazy else frame)
+    scorer, tally = Scorer(engine, cases.names, targets), Tally()
+    scored = scorer(cases, tally)
+    scorer.warn_of_renaming(stacklevel=3)
+    tally.warn(stacklevel=3)
+    if distributed:
+        from dask import delayed
+
+        # As a task of its own, the scorer reaches each worker once and keeps its plan between partitions.
+        shared = delayed(scorer, traverse=False)
+        return frame.map_partitions(_score_partition, shared, meta=scored, enforce_metadata=False)
+    return _score_lazily(frame, scorer, scored.schema) if lazy else scored
+
+
+def _score_partition(partition: Any, scorer: Scorer) -> Any:
+    tally = Tally()
+    scored = scorer(cases_of(partition), tally)
+    tally.warn()
+    return scored
+
+
+def _score_lazily(frame: Any, scorer: Scorer, schema: Any) -> Any:
+    from polars.io.plugins import register_io_source
+
+    def batches(columns: list[str] | None, predicate: Any, most: int | None, _size: object) -> Iterator[Any]:
+        tally = Tally()
+        for cases in parts_of(frame if most is None else frame.head(most)):
+            scored = scorer(cases, tally)
+            scored = scored if predicate is None else scored.filter(predicate)
+            yield scored if columns is None else scored[:, columns]
+        tally.warn()
+
+    return register_io_source(batches, schema=schema)
+
+
+def _result_names(model: Model, targets: Sequence[int]) -> list[str]:
+    variables = [model.variables[target] for target in targets]
+    names = [f"{variable.name}={state}" for variable in variables for state in variable.states]
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise BayesNetError(f"Two targets would both fill the column {quoted(name)}. Score them apart.")
+    return [*names, LOG_PROBABILITY]
+
+
+def _out_of_the_way(names: Sequence[Any], results: Sequence[str]) -> list[Any]:
+    """`names`, with `_previous` after any that a result needs."""
+    needed, taken, kept = set(results), {*names, *results}, []
+    for name in names:
+        if name in needed:
+            while name in taken:
+                name += "_previous"
+            taken.add(name)
+        kept.append(name)
+    return kept

@@ -1,0 +1,88 @@
+"""Writing cases to CSV, TSV or Parquet a frame at a time, whole or not at all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from bayesnet.cases.frames import numbered
+from bayesnet.cases.matching import TEXT_MARK
+from bayesnet.cases.reading import PARQUET
+from bayesnet.display import printable, quoted
+from bayesnet.errors import BayesNetError
+from bayesnet.files import whole
+
+SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_FORMULA = r"^(?:[\t\r]|\s*[=+@＝＋－＠-])"
+# What a spreadsheet shows as it is: a number in any country's notation, or a sign on its own.
+_HARMLESS = r"^ *[+-](?:[0-9.,]*[0-9][0-9.,]*(?:[eE][+-]?[0-9]+)?%?|inf)? *$"
+
+
+def write_cases(frames: Iterable[pl.DataFrame], path: Path) -> None:
+    """Write one frame or more, all alike, in the format that the extension names."""
+    suffix = path.suffix.lower()
+    if suffix not in (*SEPARATORS, *PARQUET):
+        raise BayesNetError(
+            f"Cases cannot be written to {printable(str(path))}. End it in .csv, .tsv or .parquet."
+        )
+    with whole(path) as temporary, temporary.open("wb") as out:
+        if suffix in SEPARATORS:
+            write_text(frames, out, SEPARATORS[suffix])
+        else:
+            write_parquet(frames, out)
+
+
+def write_text(frames: Iterable[pl.DataFrame], out: IO[bytes], separator: str = ",") -> None:
+    """Write CSV in which no text is a formula."""
+    for number, frame in enumerate(frames):
+        if not number:
+            for name, kind in frame.schema.items():
+                if kind.is_nested() or kind in (pl.Binary, pl.Duration):
+                    raise BayesNetError(
+                        f"CSV cannot hold the {kind} in column {quoted(name)}. Write Parquet."
+                    )
+            names = _as_text(pl.Series(frame.columns, dtype=pl.String))
+            out.write(
+                pl.DataFrame([names.to_list()], orient="row")
+                .write_csv(include_header=False, separator=separator)
+                .encode()
+            )
+        frame = pl.DataFrame(list(map(_safe, numbered(frame), frame.columns)))
+        frame.write_csv(out, include_header=False, separator=separator)
+
+
+def write_parquet(frames: Iterable[pl.DataFrame], out: IO[bytes]) -> None:
+    """Write the frames as they come, holding only a few at once."""
+    rest = iter(frames)
+    first = next(rest)
+
+    def source(*_wishes: object) -> Iterator[pl.DataFrame]:
+        return chain([first], rest)
+
+    register_io_source(source, schema=first.schema).sink_parquet(out)
+
+
+def _safe(column: pl.Series, name: str) -> pl.Series:
+    if isinstance(column.dtype, pl.Enum):
+        labels = _as_text(column.dtype.categories)
+        if labels.is_duplicated().any():
+            raise BayesNetError(
+                f"Two states of {quoted(name)} differ only by a leading {TEXT_MARK}, which CSV "
+                "needs for marking text. Write Parquet."
+            )
+        return labels.gather(column.to_physical()).alias(column.name)
+    return _as_text(column.cast(pl.String)) if column.dtype in (pl.String, pl.Categorical) else column
+
+
+def _as_text(cells: pl.Series) -> pl.Series:
+    """The cells, with TEXT_MARK before each that a spreadsheet would run."""
+    risky = cells.str.contains(_FORMULA)
+    if not risky.any():
+        return cells
+    marked = (TEXT_MARK + cells).zip_with(risky & ~cells.str.contains(_HARMLESS), cells)
+    return marked.alias(cells.name)

@@ -1,0 +1,161 @@
+"""Scoring, sampling and fitting, beside pyAgrum and pgmpy; and the commands on a large CSV file."""
+
+import gzip
+import logging
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+import bayesnet as bn
+from benchmarks.timing import figure, median_seconds, print_table
+
+BLANK = 0.3
+SCORED = {"alarm": 100_000, "hepar2": 100_000, "insurance": 20_000, "andes": 2_000, "pigs": 500}
+LEARNT = ("alarm", "hepar2", "insurance")
+STREAMED = 10_000_000
+
+
+def run(folder: Path) -> None:
+    logging.getLogger("pgmpy").setLevel(logging.ERROR)
+    with tempfile.TemporaryDirectory() as name, warnings.catch_warnings(action="ignore"):
+        scratch = Path(name)
+        print_table(
+            f"score: one target, {BLANK:.0%} of cells blank at random, µs per row",
+            ["Network", "Rows", "polars", "pandas", "pyAgrum loop", "Ratio to the slower"],
+            (_score(folder, scratch, *case) for case in SCORED.items()),
+        )
+        print_table(
+            "sample and fit: 100,000 complete rows in pandas, ms",
+            ["Network", "sample", "pgmpy", "Ratio", "fit", "pgmpy", "Ratio"],
+            (_complete(folder, network) for network in LEARNT),
+        )
+        print_table(
+            f"EM: 2,000 rows, {BLANK:.0%} of cells blank, ms per iteration with all setting up included",
+            ["Network", "bayesnet", "pyAgrum", "Ratio"],
+            (_em(folder, scratch, network) for network in LEARNT),
+        )
+        print_table(
+            f"The commands: {STREAMED:,} rows of alarm, 37 columns",
+            ["Command", "Seconds", "Peak MiB"],
+            _commands(folder, scratch),
+        )
+
+
+def _with_blanks(net: bn.Network, rows: int) -> pl.DataFrame:
+    """Plain text columns, as a file would give."""
+    random = np.random.default_rng(0)
+    frame: pl.DataFrame = net.sample(rows, seed=0).cast(pl.String)
+    return frame.select(pl.when(pl.Series(random.random(rows) > BLANK)).then(name) for name in frame.columns)
+
+
+def _agrum(folder: Path, scratch: Path, network: str) -> Any:
+    import pyagrum
+
+    (scratch / "peer.bif").write_bytes(gzip.decompress((folder / f"{network}.bif.gz").read_bytes()))
+    return pyagrum.loadBN(str(scratch / "peer.bif"))
+
+
+def _score(folder: Path, scratch: Path, network: str, rows: int) -> list[str]:
+    import pyagrum
+
+    net, peer = bn.load(folder / f"{network}.bif.gz"), _agrum(folder, scratch, network)
+    target = next(name for name, variable in net.variables.items() if not variable.parents)
+    frame = _with_blanks(net, rows).drop(target)
+    answers = net.score(frame, target)[f"{target}={net.variables[target].states[0]}"]
+    ours = [
+        median_seconds(lambda table=table: net.score(table, target)) / rows  # type: ignore[misc]
+        for table in (frame, frame.to_pandas())
+    ]
+    evidence = [{name: state for name, state in row.items() if state} for row in frame[:2000].to_dicts()]
+    theirs = []
+    for make in (pyagrum.LazyPropagation, pyagrum.VariableElimination):
+        engine, start, done = make(peer), time.perf_counter(), 0
+        engine.addTarget(target)
+        while done < len(evidence) and time.perf_counter() < start + 1.5:
+            engine.setEvidence(evidence[done])
+            assert abs(engine.posterior(target)[0] - answers[done]) < 1e-5
+            done += 1
+        theirs.append((time.perf_counter() - start) / done)
+    times = [figure(1e6 * seconds) for seconds in (*ours, min(theirs))]
+    return [network, f"{rows:,}", *times, f"{figure(min(theirs) / max(ours))}×"]
+
+
+def _complete(folder: Path, network: str) -> list[str]:
+    from pgmpy.sampling import BayesianModelSampling
+
+    net, rows = bn.load(folder / f"{network}.bif.gz"), 100_000
+    peer, frame = net.to_pgmpy(), net.sample(rows, seed=0, backend="pandas")
+    sampler, blank = BayesianModelSampling(peer), type(peer)(peer.edges())
+    times = [
+        median_seconds(job)
+        for job in (
+            lambda: net.sample(rows, seed=0, backend="pandas"),
+            lambda: sampler.forward_sample(rows, seed=0, show_progress=False),
+            lambda: net.fit(frame, pseudocount=0),
+            lambda: blank.fit(frame),
+        )
+    ]
+    for name, variable in net.fit(frame, pseudocount=0).variables.items():
+        if not variable.parents:
+            assert (
+                abs(blank.get_cpds(name).get_value(**{name: variable.states[0]}) - variable.rows[0, 0]) < 1e-9
+            )
+    return [network, *_compared(*times[:2]), *_compared(*times[2:])]
+
+
+def _em(folder: Path, scratch: Path, network: str) -> list[str]:
+    import pyagrum
+
+    net, peer = bn.load(folder / f"{network}.bif.gz"), _agrum(folder, scratch, network)
+    frame = _with_blanks(net, 2000)
+    frame.write_csv(scratch / "peer.csv", null_value="?")
+    learner = pyagrum.BNLearner(str(scratch / "peer.csv"), peer, ["?"])
+    learner.useSmoothingPrior(1)
+    learner.useEM(1e-12)
+    learner.EMsetMaxIter(2)
+    start = time.perf_counter()
+    learnt = learner.learnParameters(peer.dag())
+    theirs = (time.perf_counter() - start) / learner.EMnbrIterations()
+
+    fitted = net.fit(frame, max_iterations=10, tolerance=0)
+    root = next(variable for variable in fitted.variables.values() if not variable.parents)
+    assert fitted.fit_report and abs(learnt.cpt(root.name)[0] - root.rows[0, 0]) < 0.03
+    ours = median_seconds(lambda: net.fit(frame, max_iterations=10, tolerance=0))
+    return [network, *_compared(ours / fitted.fit_report.iterations, theirs)]
+
+
+def _compared(ours: float, theirs: float) -> list[str]:
+    return [figure(1e3 * ours), figure(1e3 * theirs), f"{figure(theirs / ours)}×"]
+
+
+def _commands(folder: Path, scratch: Path) -> Iterator[list[str]]:
+    network, cases, scored = folder / "alarm.bif.gz", scratch / "cases.csv", scratch / "scored.csv"
+    yield ["sample, to CSV", *_timed("sample", network, "-n", STREAMED, "--seed", 0, "-o", cases)]
+    yield ["score, CSV to CSV", *_timed("score", network, cases, "--target", "HYPOVOLEMIA", "-o", scored)]
+    mean = pl.scan_csv(scored).select(pl.col("HYPOVOLEMIA=TRUE").mean()).collect().item()
+    assert abs(mean - bn.load(network).query("HYPOVOLEMIA")["TRUE"]) < 1e-3
+
+
+def _timed(*arguments: object) -> list[str]:
+    # A child's peak starts from its parent's size, so a small go-between starts and measures the command.
+    measure = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    start = time.perf_counter()
+    peak = subprocess.check_output(
+        [sys.executable, "-c", measure, sys.executable, "-m", "bayesnet", *map(str, arguments)]
+    )
+    return [
+        figure(time.perf_counter() - start),
+        figure(int(peak) / 2 ** (20 if sys.platform == "darwin" else 10)),
+    ]
