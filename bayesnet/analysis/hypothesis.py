@@ -1,0 +1,110 @@
+"""A hypothesis, its opposite, and the weight that evidence leaves to each.
+
+Every weight becomes a Fraction, also where the engine worked in floats or logs. Sums and ratios of
+weights then neither underflow nor round, and one arithmetic serves exact and inexact answers.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from bayesnet.analysis.wording import event_text, states_of
+from bayesnet.errors import BayesNetError
+from bayesnet.inference import queries
+from bayesnet.inference.engine import Engine
+from bayesnet.model.evidence import Allowed, ByName, Evidence, read_event
+from bayesnet.model.graph import Model
+
+Event = dict[int, Allowed]
+
+# Below this a float starts to lose digits.
+FULL_PRECISION = 1e-290
+_MOST_NAMED_ALTERNATIVES = 4
+
+
+class Possibility(NamedTuple):
+    """Something that may be true, as the events, none overlapping, that make it so."""
+
+    name: str
+    events: list[Event]
+
+
+def read_hypothesis(model: Model, hypothesis: ByName, argument: str = "hypothesis") -> Possibility:
+    event = read_event(model, hypothesis, argument)
+    if not event:
+        raise BayesNetError(f"{argument} is empty. Name a variable and its state: {{variable: state}}.")
+    return Possibility(event_text(model, event), [event])
+
+
+def other_states(model: Model, variable: int, allowed: Allowed) -> tuple[int, ...]:
+    return tuple(sorted(set(range(model.sizes[variable])) - set(states_of(allowed))))
+
+
+def opposite(model: Model, hypothesis: Possibility) -> Possibility:
+    """The hypothesis is false: an event for each of its variables being the first that does not fit."""
+    events: list[Event] = []
+    fitting: Event = {}
+    for variable, allowed in hypothesis.events[0].items():
+        if others := other_states(model, variable, allowed):
+            events.append({**fitting, variable: others})
+        fitting[variable] = allowed
+    if len(fitting) == 1 and 0 < len(others) <= 2:
+        return Possibility(event_text(model, events[0]), events)
+    return Possibility(f"not ({hypothesis.name})", events)
+
+
+def alternatives(model: Model, hypothesis: Possibility) -> list[Possibility]:
+    """The opposite, split into the other states where a single variable has only a few."""
+    (variable, allowed), *more = hypothesis.events[0].items()
+    others = other_states(model, variable, allowed)
+    if more or len(others) > _MOST_NAMED_ALTERNATIVES:
+        return [opposite(model, hypothesis)]
+    return [Possibility(event_text(model, {variable: state}), [{variable: state}]) for state in others]
+
+
+def exponential(log: float) -> Fraction:
+    """e to this power, however small."""
+    if log == -math.inf:
+        return Fraction(0)
+    twos, rest = divmod(log, math.log(2))
+    return Fraction(math.exp(rest)) * Fraction(2) ** int(twos)
+
+
+def weight_of(value: float | Fraction, log: float) -> Fraction:
+    """A probability that the engine gave both as a value and as its log."""
+    return Fraction(value) if isinstance(value, Fraction) or value > FULL_PRECISION else exponential(log)
+
+
+def weigh(
+    engine: Engine, possibilities: Sequence[Possibility], evidence: Evidence, exact: bool
+) -> list[Fraction]:
+    """P(possibility and evidence) for each. Raises ImpossibleEvidenceError."""
+    events = [event for possibility in possibilities for event in possibility.events]
+    weights = iter(
+        _from_one_pass(engine, events, evidence, exact) or _singly(engine, events, evidence, exact)
+    )
+    return [sum((next(weights) for _ in each.events), Fraction(0)) for each in possibilities]
+
+
+def _from_one_pass(engine: Engine, events: list[Event], evidence: Evidence, exact: bool) -> list[Fraction]:
+    """The weights of events on a single variable; nothing if there are more, or floats cannot hold them."""
+    variable, *more = {variable for event in events for variable in event}
+    if more:
+        return []
+    values, total = queries.posteriors(engine, evidence, [variable], exact)
+    start, end = engine.model.offsets[variable : variable + 2]
+    shares = values[start:end].tolist()
+    if not exact and any(share and share < FULL_PRECISION for share in shares):
+        return []
+    scale = weight_of(*total)
+    return [scale * sum(Fraction(shares[state]) for state in states_of(event[variable])) for event in events]
+
+
+def _singly(engine: Engine, events: list[Event], evidence: Evidence, exact: bool) -> list[Fraction]:
+    weights = [weight_of(*queries.total(engine, evidence.also(event), exact)) for event in events]
+    if not any(weights):
+        raise queries.impossible(engine, evidence)
+    return weights

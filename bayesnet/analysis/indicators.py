@@ -1,0 +1,62 @@
+"""Extra yes/no variables that turn an event or an uncertain finding into a plain observation."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bayesnet.analysis.hypothesis import Event
+from bayesnet.analysis.wording import states_of
+from bayesnet.model.evidence import Finding
+from bayesnet.model.graph import Model
+from bayesnet.model.variable import Array, Variable
+
+YES, NO = 0, 1
+
+
+class Extension:
+    """A model being extended. Its own variables keep their positions."""
+
+    def __init__(self, model: Model) -> None:
+        self._variables = list(model.variables)
+        # Longer than any name in use, so that no new name can clash.
+        self._prefix = "#" * (1 + max(map(len, model.labels.names)))
+
+    def model(self) -> Model:
+        return Model(tuple(self._variables))
+
+    def indicator(self, event: Event) -> int:
+        """A variable that is YES exactly when the event holds: the end of a chain of two-way ANDs."""
+        chain: list[int] = []
+        for variable, allowed in event.items():
+            fits = np.isin(range(len(self._variables[variable].states)), states_of(allowed))
+            chances = np.concatenate([fits, np.zeros_like(fits)]) if chain else fits
+            chain = [self._child([*chain, variable], chances.astype(float))]
+        return chain[0]
+
+    def report(self, finding: Finding) -> int:
+        """A variable whose being YES has the effect of the finding."""
+        return self._child([finding.variable], np.array(finding.weights, dtype=float))
+
+    def force(self, variable: int, state: int) -> None:
+        """Build an intervention into the model."""
+        old = self._variables[variable]
+        row = (np.arange(len(old.states)) == state).astype(float)[None]
+        self._variables[variable] = replace(
+            old, parents=(), parent_sizes=(), rows=row, written=None, kind="table"
+        )
+
+    def _child(self, parents: Sequence[int], chances: Array) -> int:
+        own = [self._variables[parent] for parent in parents]
+        self._variables.append(
+            Variable(
+                f"{self._prefix}{len(self._variables)}",
+                ("yes", "no"),
+                tuple(parent.name for parent in own),
+                tuple(len(parent.states) for parent in own),
+                np.stack([chances, 1 - chances], axis=1),
+            )
+        )
+        return len(self._variables) - 1

@@ -1,0 +1,114 @@
+"""What to observe next: mutual information with a target, given the evidence.
+
+I(T; X) is the mean, over the states t of the target, of the divergence of P(X | t) from P(X). One
+pass with T = t gives P(X | t) for every X at once, so the number of candidates costs nothing more.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesnet.analysis.report import Block, Report, Table
+from bayesnet.analysis.wording import ROUNDING, decimal, with_evidence
+from bayesnet.display import bar, percent
+from bayesnet.inference import queries
+from bayesnet.inference.engine import Engine
+from bayesnet.model.evidence import Evidence
+from bayesnet.model.variable import Array
+
+_MOST_SHOWN = 15
+
+
+class Observation(NamedTuple):
+    """A variable, and the `bits` of uncertainty that seeing it is expected to remove."""
+
+    variable: str
+    bits: float
+
+
+class Observations(Report, list[Observation]):
+    """A list of the candidates, best first. `entropy` is the target's uncertainty now, in bits."""
+
+    def __init__(self, found: Iterable[Observation], target: str, entropy: float, subject: str) -> None:
+        super().__init__(sorted(found, key=lambda observation: -observation.bits))
+        self.target = target
+        self.entropy = entropy
+        self._subject = subject
+
+    def blocks(self, most: int | None = None) -> Iterator[Block]:
+        most = most or _MOST_SHOWN
+        yield f"What to observe next to learn about {self._subject}"
+        if not self.entropy:
+            yield f"{self.target} is certain already, so nothing can add to it."
+            return
+        yield f"Uncertainty now: {decimal(self.entropy, 3)} bits. One bit is the toss of a fair coin."
+        if not self:
+            yield "Nothing is left to observe."
+            return
+        rows = [["observe", "bits gained", "of the uncertainty", ""]]
+        for variable, bits in self[:most]:
+            share = 1.0 if bits > self.entropy * (1 - ROUNDING) else bits / self.entropy
+            rows.append([variable, decimal(bits, 3), percent(share), bar(share)])
+        yield Table(rows, "<>><")
+        if len(self) > most:
+            yield f"… and {len(self) - most:,} more."
+
+    def to_dict(self, most: int | None = None) -> dict[str, Any]:
+        observations = [observation._asdict() for observation in self[:most]]
+        return {"target": self.target, "entropy": self.entropy, "observations": observations}
+
+
+def next_observations(
+    engine: Engine, target: int, evidence: Evidence, among: Sequence[int] | None
+) -> Observations:
+    """Rank the variables in `among`, or else all whose state is open. Raises ImpossibleEvidenceError."""
+    model = engine.model
+    if among is None:
+        known = {target, *evidence.do, *(v for v, seen in evidence.given.items() if isinstance(seen, int))}
+        among = [variable for variable in range(len(model.variables)) if variable not in known]
+    start, end = model.offsets[target : target + 2]
+    belief = queries.posteriors(engine, evidence, [target], False).values[start:end]
+    possible = np.flatnonzero(belief)
+
+    bits = np.zeros(len(among))
+    if len(possible) > 1 and among:
+        states = np.concatenate([np.arange(*model.offsets[v : v + 2]) for v in among])
+        conditional = np.stack(
+            [
+                queries.posteriors(engine, evidence.also({target: state}), among, False).values[states]
+                for state in possible.tolist()
+            ]
+        )
+        starts = np.cumsum([0, *(model.sizes[variable] for variable in among[:-1])])
+        bits = np.add.reduceat(_information(belief[possible], conditional), starts) / math.log(2)
+    names = model.labels.names
+    found = map(Observation, [names[variable] for variable in among], bits.tolist())
+    subject = with_evidence(names[target], model, evidence)
+    return Observations(found, names[target], _entropy(belief[possible]), subject)
+
+
+def _information(belief: Array, conditional: Array) -> Array:
+    """Each state's share of the mutual information, in nats.
+
+    The terms are c·log(c/m) − (c − m). The second parts cancel in the sum, but they keep every term
+    positive and of second order, so that rounding is not mistaken for information.
+    """
+    marginal = np.maximum(belief @ conditional, np.finfo(float).tiny)
+    excess = conditional - marginal
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = np.where(2 * excess > -marginal, np.log1p(excess / marginal), np.log(conditional / marginal))
+        terms = np.where(conditional > 0, conditional * logs, 0) - excess
+    terms[np.abs(excess) <= np.maximum(ROUNDING * marginal, np.finfo(float).tiny)] = 0
+    shares: Array = belief @ np.maximum(terms, 0)
+    return shares
+
+
+def _entropy(belief: Array) -> float:
+    """In bits. The largest share's log comes from the others, as it may be 1 to a float."""
+    *others, largest = np.sort(belief).tolist()
+    nats = sum(-share * math.log(share) for share in others) - largest * math.log1p(-sum(others))
+    return float(nats / math.log(2))

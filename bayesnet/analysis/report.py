@@ -1,0 +1,72 @@
+"""Headings, sentences and tables, written once and shown as text or in a notebook."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from bayesnet.display import html_table, html_text, printable, text_table
+
+_WIDTH = 92
+
+
+class Heading(NamedTuple):
+    text: str
+
+
+class Table(NamedTuple):
+    """The first row is the header; `align` has a `<` or `>` per column."""
+
+    rows: Sequence[Sequence[str]]
+    align: str
+
+
+Block = Heading | Table | str
+
+
+def as_text(blocks: Iterable[Block]) -> str:
+    """Whatever follows a heading is indented under it."""
+    lines: list[str] = []
+    indent = ""
+    for block in blocks:
+        if isinstance(block, Heading):
+            lines += ["", printable(block.text)]
+            indent = "  "
+        elif isinstance(block, Table):
+            lines += textwrap.indent(text_table(*block), indent + "  ").splitlines()
+        else:
+            # A line never ends inside `Name = state`. No printable text holds the stand-in for its spaces.
+            wrapped = textwrap.wrap(
+                printable(block).replace(" = ", "\0=\0"),
+                _WIDTH - len(indent),
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+            lines += [indent + line.replace("\0", " ") for line in wrapped]
+    return "\n".join(lines).lstrip("\n")
+
+
+def as_html(blocks: Iterable[Block]) -> str:
+    def element(block: Block) -> str:
+        if isinstance(block, Heading):
+            return f"<h4>{html_text(block.text)}</h4>"
+        return html_table(*block, header=True) if isinstance(block, Table) else f"<p>{html_text(block)}</p>"
+
+    return f"<div>{''.join(map(element, blocks))}</div>"
+
+
+class Report:
+    """A result that shows its `blocks` wherever it is displayed."""
+
+    def blocks(self) -> Iterable[Block]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return as_text(self.blocks())
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        printer.text(repr(self))
+
+    def _repr_html_(self) -> str:
+        return as_html(self.blocks())

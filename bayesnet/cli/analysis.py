@@ -1,0 +1,268 @@
+"""The commands that show why: explain, next, sensitivity, sweep and independent."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bayesnet.analysis.report import as_text
+from bayesnet.cli.options import (
+    evidence_options,
+    exact_option,
+    json_option,
+    network_options,
+    print_json,
+    read_states,
+)
+from bayesnet.display import listed, printable, quoted
+from bayesnet.errors import BayesNetError
+from bayesnet.network import Network
+
+hypothesis_argument = click.argument("hypothesis", nargs=-1, required=True, metavar="NAME=STATE...")
+top_option = click.option(
+    "--top",
+    type=click.IntRange(1),
+    metavar="N",
+    help="How many to list. Default: the first few; in JSON, all.",
+)
+
+
+def _chart_option(shows: str) -> Callable[..., Any]:
+    return click.option(
+        "--chart", metavar="PATH", help=f"Draw {shows} (.svg, .png, .pdf); needs extra plots."
+    )
+
+
+@click.command()
+@network_options
+@hypothesis_argument
+@evidence_options
+@click.option("--versus", multiple=True, metavar="NAME=STATE", help="Give the odds against this: Car=C.")
+@click.option(
+    "--show",
+    multiple=True,
+    metavar="SECTION",
+    help="Just these sections: frequencies, bayes, odds, steps, findings.",
+)
+@click.option("--tree", metavar="PATH", help="Draw the frequency tree (.svg, .png, .pdf, .dot).")
+@_chart_option("belief against steps")
+@click.option(
+    "--diagrams", metavar="PATH", help="Draw the network at each step: step.svg gives step_0.svg on."
+)
+@exact_option
+@json_option
+def explain(
+    net: Network,
+    hypothesis: tuple[str, ...],
+    evidence: dict[str, Any],
+    versus: tuple[str, ...],
+    show: tuple[str, ...],
+    tree: str | None,
+    chart: str | None,
+    diagrams: str | None,
+    exact: bool,
+    as_json: bool,
+) -> None:
+    """Show why a hypothesis has its posterior: in whole cases, by Bayes' theorem, as odds, step by step.
+
+    \b
+      bayesnet explain taxi Taxi=blue --given Witness=blue --tree taxi.svg
+      bayesnet explain monty_hall Car=A --versus Car=C -g Pick=A -g Host=B --show odds
+    """
+    claim, rival = read_states(net, hypothesis, "The hypothesis"), read_states(net, versus, "--versus")
+    why = net.explain(claim, **evidence, versus=rival or None, exact=exact)
+    sections = [name for text in show for name in text.split(",")] or None
+    answer = why.to_dict(sections) if as_json else why.text(sections)
+    pictures: list[tuple[str, Any]] = []
+    if tree is not None:
+        pictures.append((tree, why.frequency_tree()))
+    if chart is not None:
+        pictures.append((chart, why.step_chart()))
+    if diagrams is not None:
+        frames = why.step_diagrams()
+        frames[0].format_of(diagrams)
+        path, digits = Path(diagrams), len(str(len(frames) - 1))
+        pictures += [
+            (str(path.with_stem(f"{path.stem}_{n:0{digits}}")), frame) for n, frame in enumerate(frames)
+        ]
+    _deliver(answer, pictures)
+
+
+@click.command("next")
+@network_options
+@click.argument("target")
+@evidence_options
+@click.option(
+    "--among", multiple=True, metavar="VARIABLE", help="A candidate. Default: all that are unobserved."
+)
+@top_option
+@json_option
+def next_observations(
+    net: Network,
+    target: str,
+    evidence: dict[str, Any],
+    among: tuple[str, ...],
+    top: int | None,
+    as_json: bool,
+) -> None:
+    """Rank what to observe next, by how much it is expected to tell about TARGET.
+
+    \b
+      bayesnet next rare_disease Disease --given Test_1=positive
+    """
+    ranking = net.next_observations(target, **evidence, among=among or None)
+    _deliver(ranking.to_dict(top) if as_json else as_text(ranking.blocks(top)))
+
+
+@click.command()
+@network_options
+@hypothesis_argument
+@evidence_options
+@click.option(
+    "--swing", default="10%", metavar="SIZE", help="How far each number moves. Default: 10%, or 0.1."
+)
+@click.option("--relative", is_flag=True, help="Take the swing as a share of each number's own value.")
+@top_option
+@_chart_option("the tornado")
+@exact_option
+@json_option
+def sensitivity(
+    net: Network,
+    hypothesis: tuple[str, ...],
+    evidence: dict[str, Any],
+    top: int | None,
+    chart: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Rank the parameters and table entries by their effect on a posterior.
+
+    \b
+      bayesnet sensitivity taxi Taxi=blue --given Witness=blue --chart tornado.svg
+      bayesnet sensitivity rare_disease Disease=yes -g Test_1=positive --swing 50% --relative
+    """
+    found = net.sensitivity(read_states(net, hypothesis, "The hypothesis"), **evidence, **options)
+    answer = found.to_dict(top) if as_json else as_text(found.blocks(top))
+    _deliver(answer, [] if chart is None else [(chart, found.chart(top))])
+
+
+@click.command()
+@network_options
+@click.argument("parameter")
+@click.argument("target")
+@evidence_options
+@click.option("--range", "span", nargs=2, metavar="LOW HIGH", help="Default: as far as the tables allow.")
+@click.option(
+    "--value", "values", multiple=True, metavar="VALUE", help="A value to try, in place of a range."
+)
+@_chart_option("the curves")
+@exact_option
+@json_option
+def sweep(
+    net: Network,
+    parameter: str,
+    target: str,
+    evidence: dict[str, Any],
+    span: tuple[str, str] | None,
+    values: tuple[str, ...],
+    chart: str | None,
+    exact: bool,
+    as_json: bool,
+) -> None:
+    """Follow the posterior of TARGET as PARAMETER varies, and find where the best conclusion flips.
+
+    \b
+      bayesnet sweep taxi accuracy Taxi --given Witness=green --chart sweep.svg
+      bayesnet sweep rare_disease base_rate Disease -g Test_1=positive --range 0 5%
+    """
+    from bayesnet.analysis.sweep import grid
+    from bayesnet.model.numbers import to_fraction
+
+    if span and values:
+        raise BayesNetError("--range and --value both say where to sweep. Keep one.")
+    points = grid(*map(to_fraction, span)) if span else values or None
+    curve = net.sweep(parameter, target, **evidence, values=points, exact=exact)
+    _deliver(curve.to_dict() if as_json else repr(curve), [] if chart is None else [(chart, curve.chart())])
+
+
+@click.command()
+@network_options
+@click.argument("a")
+@click.argument("b", required=False)
+@click.option(
+    "--given", "-g", multiple=True, metavar="NAME", help="An observed variable; NAME=STATE will do."
+)
+@click.option("--likelihood", multiple=True, metavar="NAME", help="A variable with an uncertain observation.")
+@click.option("--do", multiple=True, metavar="NAME", help="A variable that is set by an intervention.")
+@json_option
+def independent(net: Network, a: str, b: str | None, as_json: bool, **written: tuple[str, ...]) -> None:
+    """Say whether the arrows alone make A and B independent. Either may be several names between commas.
+
+    Without B, list the Markov blanket of A: the variables that, once known, make all others irrelevant.
+
+    \b
+      bayesnet independent monty_hall Car Pick --given Host
+      bayesnet independent monty_hall Car
+    """
+    if b is None:
+        if any(written.values()):
+            raise BayesNetError(
+                "A Markov blanket takes no evidence. Name a second variable, or leave it out."
+            )
+        blanket = net.markov_blanket(a)
+        text = f"Markov blanket of {printable(a)}: {listed(blanket, len(blanket)) or 'empty'}"
+        _deliver({"markov_blanket": blanket} if as_json else text)
+        return
+    evidence: dict[str, list[str]] = {kind: [] for kind in written}
+    for kind, texts in written.items():
+        for text in texts:
+            for name, several in _named(net, text, kind).items():
+                if several and kind == "do":
+                    raise BayesNetError(f"--do sets {quoted(name)} to several states. Name one.")
+                evidence["likelihood" if several else kind].append(name)
+    verdict = net.independent(_names(net, a), _names(net, b), **evidence)
+    words = {"given": "given", "likelihood": "with partial evidence on", "do": "forcing"}
+    context = "".join(f", {words[kind]} {listed(evidence[kind])}" for kind in words if evidence[kind])
+    sides = printable(f"{a} and {b}")
+    if verdict:
+        text = f"Yes: {sides} are independent{context}, whatever the numbers in the tables."
+    else:
+        text = f"No: {sides} can depend on each other{context}. A path between them is open."
+    _deliver({"independent": verdict} if as_json else text)
+
+
+def _names(net: Network, text: str) -> list[str]:
+    """One variable, or several between commas."""
+    labels = net._model.labels
+    parts = [text] if labels.find(text) is not None else text.split(",")
+    return [labels.names[net._model.position(part)] for part in parts]
+
+
+def _named(net: Network, text: str, kind: str) -> dict[str, bool]:
+    """The variables that a flag names, and for each whether it is left with several states."""
+    if "=" not in text or net._model.labels.find(text) is not None:
+        return dict.fromkeys(_names(net, text), False)
+    if kind == "likelihood":
+        return dict.fromkeys(_names(net, text.partition("=")[0]), False)
+    states = read_states(net, [text], f"--{kind}")
+    return {name: isinstance(allowed, list) and len(set(allowed)) > 1 for name, allowed in states.items()}
+
+
+def _deliver(answer: str | dict[str, Any], pictures: Sequence[tuple[str, Any]] = ()) -> None:
+    """Save the pictures, once all their names are known to be good, and print the answer."""
+    named = dict(pictures)
+    if len(named) < len(pictures):
+        raise BayesNetError("Two pictures would be written to one file. Give each its own name.")
+    for path, picture in named.items():
+        picture.format_of(path)
+    for path, picture in named.items():
+        picture.save(path)
+    if isinstance(answer, str):
+        click.echo(answer)
+    else:
+        print_json(answer)
+    for path in named:
+        click.echo(f"Wrote {printable(path)}", err=not isinstance(answer, str))

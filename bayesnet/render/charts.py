@@ -1,0 +1,182 @@
+"""Charts in the diagrams' colours, drawn by matplotlib: belief by step, the tornado and the sweep."""
+
+from __future__ import annotations
+
+import io
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from bayesnet.display import Probability, percent, printable
+from bayesnet.extras import require
+from bayesnet.render import theme
+from bayesnet.render.picture import Picture
+
+_WIDTH = 7.5
+_MOST_LABELLED_STEPS = 12
+_CURVE_COLOURS = (theme.BLUE, theme.GREEN, theme.AMBER, theme.PURPLE, theme.SLATE, theme.GOLD)
+# Curves differ by dash as well as by colour.
+_CURVE_DASHES = ("-", (0, (5, 2)), (0, (1, 1.5)), (0, (6, 2, 1, 2)), (0, (9, 3)), (0, (3, 3)))
+
+
+class Chart(Picture):
+    """A chart that saves and displays as the diagrams do. `figure` is its matplotlib Figure."""
+
+    formats = ("svg", "png", "pdf")
+
+    def __init__(self, figure: Any, summary: str) -> None:
+        super().__init__("", printable(summary))
+        self.figure = figure
+
+    @cached_property
+    def svg(self) -> str:
+        drawn = self._drawn("svg").decode()
+        return drawn[drawn.index("<svg") :]
+
+    def _content(self, form: str) -> bytes:
+        return self.svg.encode() if form == "svg" else self._drawn(form)
+
+    def _drawn(self, form: str) -> bytes:
+        # Without dates and random ids, the same chart gives the same file.
+        metadata = {
+            "svg": dict.fromkeys(("Date", "Creator", "Format", "Type")),
+            "pdf": {"CreationDate": None},
+        }
+        output = io.BytesIO()
+        settings = {"svg.fonttype": "none", "svg.hashsalt": "bayesnet"}
+        with require("matplotlib", "plots").rc_context(settings), warnings.catch_warnings():
+            if form == "svg":  # its text is drawn by the reader's fonts
+                warnings.filterwarnings("ignore", "Glyph .* missing from")
+            self.figure.savefig(output, format=form, dpi=160, metadata=metadata.get(form))
+        return output.getvalue()
+
+
+class Bar(NamedTuple):
+    """A range of the posterior, and the values that give its ends. It is `rising` if they rise with it."""
+
+    name: str
+    low: Probability
+    high: Probability
+    low_at: str
+    high_at: str
+    rising: bool
+
+
+def step_chart(
+    title: str, labels: Sequence[str], beliefs: Sequence[Probability], texts: Sequence[str]
+) -> Chart:
+    """Belief before any finding and after each."""
+    figure, axes = _canvas(title, 4)
+    heights = [float(belief) for belief in beliefs]
+    few = len(labels) <= _MOST_LABELLED_STEPS
+    axes.plot(heights, color=theme.BLUE, linewidth=2, marker="o" if few else "", clip_on=False)
+    _percent_axis(axes.yaxis)
+    axes.set_ylim(0, 1)
+    if few:
+        width = max(12, 84 // len(labels))
+        crowded = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if len(labels) > 6 else {}
+        axes.set_xticks(
+            range(len(labels)), [_text(label, 30 if crowded else width) for label in labels], **crowded
+        )
+        axes.set_xlim(-0.4, len(labels) - 0.6)
+        backing = {"color": theme.PAPER, "pad": 1}
+        for step, (height, text) in enumerate(zip(heights, texts, strict=True)):
+            _note(
+                axes, text, step, height, (0, 10), ha="center", color=theme.BLUE, weight="bold", bbox=backing
+            )
+    else:
+        axes.set_xlabel("findings so far", color=theme.MUTED)
+        axes.locator_params("x", integer=True)
+    return Chart(figure, title)
+
+
+def tornado(subject: str, swing: str, posterior: Probability, bars: Sequence[Bar]) -> Chart:
+    """A bar per number, each end labelled with the value that gives it."""
+    figure, axes = _canvas(f"Chance of {subject}", 1.9 + 0.42 * len(bars))
+    centre = float(posterior)
+    for row, bar in enumerate(bars):
+        for end, text, raised, side in (
+            (bar.low, bar.low_at, not bar.rising, -1),
+            (bar.high, bar.high_at, bar.rising, 1),
+        ):
+            axes.barh(row, float(end) - centre, 0.6, centre, color=theme.BLUE if raised else theme.GOLD)
+            align = "left" if side > 0 else "right"
+            _note(axes, text, float(end), row, (4 * side, 0), ha=align, va="center", color=theme.MUTED)
+    axes.axvline(centre, color=theme.INK, linewidth=1)
+    axes.set_yticks(range(len(bars)), [_text(bar.name, 42, 2) for bar in bars])
+    axes.set_ylim(max(len(bars), 1) - 0.5, -0.5)
+    low, high = float(min([centre, *(b.low for b in bars)])), float(max([centre, *(b.high for b in bars)]))
+    margin = 0.17 * (high - low) or 0.05
+    axes.set_xlim(low - margin, high + margin)
+    _percent_axis(axes.xaxis)
+    axes.set_xticks(
+        [tick for tick in axes.get_xticks() if max(low - margin, 0) <= tick <= min(high + margin, 1)]
+    )
+    axes.set_xlabel(_text(f"now {percent(posterior)}; {swing}", 80), color=theme.MUTED)
+    patch = require("matplotlib.patches", "plots").Patch
+    keys = [patch(color=theme.GOLD, label="number lowered"), patch(color=theme.BLUE, label="number raised")]
+    figure.legend(handles=keys, loc="outside lower right", ncols=2, frameon=False, labelcolor=theme.INK)
+    return Chart(figure, subject)
+
+
+def curves(
+    subject: str,
+    parameter: str,
+    values: Sequence[Probability],
+    posteriors: Mapping[str, Sequence[Probability | None]],
+    flips: Sequence[tuple[Probability, str]],
+    now: tuple[Probability, str],
+) -> Chart:
+    """Each state's posterior against a parameter, with a line at each flip and at the present value."""
+    figure, axes = _canvas(subject, 4.4)
+    order = sorted(range(len(values)), key=values.__getitem__)
+    xs = [float(values[place]) for place in order]
+    lines = []
+    for curve, colour, dash in zip(posteriors.values(), _CURVE_COLOURS, _CURVE_DASHES, strict=False):
+        ys = [math.nan if (share := curve[place]) is None else float(share) for place in order]
+        marker = "o" if len(xs) < 15 else ""
+        lines += axes.plot(xs, ys, color=colour, linestyle=dash, linewidth=2, marker=marker, clip_on=False)
+    marks = [(*flip, theme.INK) for flip in flips] + [(*now, theme.MUTED)] * (xs[0] <= now[0] <= xs[-1])
+    # Labels point away from the middle mark, so that near ones do not collide.
+    for rank, (value, text, colour) in enumerate(sorted(marks)):
+        axes.axvline(float(value), color=colour, linewidth=1, linestyle="-" if colour == theme.INK else ":")
+        align = "center" if len(marks) != 2 else ("right", "left")[rank]
+        lift = 4 + 11 * (rank % 2) * (len(marks) > 2)
+        _note(axes, text, float(value), 1, (0, lift), ha=align, color=colour)
+    _percent_axis(axes.yaxis)
+    axes.set_ylim(0, 1)
+    axes.margins(x=0)
+    axes.set_xlabel(_text(parameter, 70), color=theme.INK)
+    names = [_text(state, 20, 2) for state in posteriors]
+    figure.legend(lines, names, loc="outside right center", frameon=False, labelcolor=theme.INK)
+    return Chart(figure, subject)
+
+
+def _canvas(title: str, height: float) -> tuple[Any, Any]:
+    """A figure apart from pyplot, so that no window opens and no global state is kept."""
+    figure = require("matplotlib.figure", "plots").Figure(
+        figsize=(_WIDTH, height), layout="constrained", facecolor=theme.PAPER
+    )
+    figure.get_layout_engine().set(w_pad=0.12, h_pad=0.1)
+    figure.suptitle(_text(title, 66, 3), color=theme.INK, fontweight="bold", fontsize=12)
+    axes = figure.add_subplot(facecolor=theme.PAPER, axisbelow=True)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set_color(theme.BORDER)
+    axes.tick_params(color=theme.BORDER, labelcolor=theme.INK, labelsize=9)
+    return figure, axes
+
+
+def _percent_axis(axis: Any) -> None:
+    axis.set_major_formatter(lambda share, _place: f"{100 * share:.10g}%")
+    axis.grid(color=theme.TRACK)
+
+
+def _note(axes: Any, text: str, x: float, y: float, offset: tuple[int, int], **style: Any) -> None:
+    axes.annotate(_text(text, 40), (x, y), offset, textcoords="offset points", fontsize=9, **style)
+
+
+def _text(text: str, width: int, most: int = 4) -> str:
+    """Wrapped, and with no `$` for matplotlib to read as a formula."""
+    return "\n".join(theme.wrap(text, width, most)).replace("$", r"\$")
