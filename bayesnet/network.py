@@ -291,7 +291,7 @@ class Network:
         title: str | None = None,
         focus: Names | None = None,
         tables: bool = False,
-        direction: str = "down",
+        direction: str | None = None,
     ) -> Diagram:
         """A card per variable with its posterior and prior. `.save` writes SVG, PNG, PDF, DOT or HTML."""
         from bayesnet.render.diagram import draw

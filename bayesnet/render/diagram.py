@@ -63,7 +63,7 @@ def draw(
     title: str | None = None,
     focus: Sequence[int] = (),
     tables: bool = False,
-    direction: str = "down",
+    direction: str | None = None,
 ) -> Diagram:
     """The diagram for some evidence. With `exact` as None, a small network gets fractions."""
     titles = None if title is None else [title]
@@ -88,7 +88,7 @@ def draw_series(
     titles: Sequence[str] | None = None,
     focus: Sequence[int] = (),
     tables: bool = False,
-    direction: str = "down",
+    direction: str | None = None,
 ) -> list[Diagram]:
     """A diagram per evidence, all in one layout. The thin bars of each are the thick bars of the last."""
     model = engine.model

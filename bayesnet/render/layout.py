@@ -16,7 +16,8 @@ from bayesnet.model.graph import Model
 from bayesnet.render import theme
 
 DIRECTIONS = {"down": "TB", "right": "LR", "up": "BT", "left": "RL"}
-_MOST_TIERS = 8
+_MOST_TIERS = 6
+_TANGLED = 4_000
 
 
 class Arrow(NamedTuple):
@@ -29,22 +30,23 @@ class Arrow(NamedTuple):
 class Layout:
     """The shown part of a network as a bare graph. Raises BayesNetError for an unknown direction."""
 
-    def __init__(self, model: Model, shown: Sequence[int], direction: str) -> None:
-        flows = {**DIRECTIONS, **{flow.lower(): flow for flow in DIRECTIONS.values()}}
-        if str(direction).lower() not in flows:
-            raise BayesNetError(f"{quoted(direction)} is no direction. Choose from: {', '.join(DIRECTIONS)}")
-        self.flow = flows[direction.lower()]
+    def __init__(self, model: Model, shown: Sequence[int], direction: str | None) -> None:
         self.shown = shown
         self.ids = {v: _identifier(model.variables[v].name, v) for v in shown}
-        self.arrows = _staggered(model, shown, _arrows(model, shown), self.flow in ("LR", "RL"))
+        arrows = _arrows(model, shown)
+        depth = _depths(shown, arrows)
+        self.flow = _flow(direction, Counter(depth[v] for v in {v for arrow in arrows for v in arrow[:2]}))
+        self.arrows = _staggered(arrows, depth, self.flow in ("LR", "RL"))
+        # Graphviz's time goes with the number of tiers that the arrows cross.
+        self.crossed = sum(depth[arrow.child] - depth[arrow.parent] + arrow.tiers - 1 for arrow in self.arrows)
 
     def graph(self, **attributes: str) -> graphviz.Digraph:
         """An empty graph with the settings that suit this many variables."""
         count = len(self.shown)
         settings = {"rankdir": self.flow, "nodesep": "0.3", "ranksep": "0.5" if count < 20 else "0.8"}
-        if count > 200 or len(self.arrows) > 400:
-            # Graphviz would spend minutes on straightening edges that nobody can follow at this size.
-            settings |= {"nslimit": "1", "mclimit": "0.3", "splines": "line", "outputorder": "edgesfirst"}
+        if self.crossed > _TANGLED:
+            # It would spend minutes on straightening arrows that nobody can follow at this size.
+            settings |= {"nslimit": "0.5", "mclimit": "0.1", "splines": "line", "outputorder": "edgesfirst"}
         if count - len({v for arrow in self.arrows for v in arrow[:2]}) > 4:
             settings |= {"pack": "20", "packmode": "node"}
         return theme.digraph("network", **settings, **attributes)
@@ -82,24 +84,40 @@ def _arrows(model: Model, shown: Sequence[int]) -> list[Arrow]:
     return arrows
 
 
-def _staggered(model: Model, shown: Sequence[int], arrows: list[Arrow], sideways: bool) -> list[Arrow]:
-    """Spread the loose ends of a crowded tier over several, or a hub's children make one endless row."""
+def _depths(shown: Sequence[int], arrows: Sequence[Arrow]) -> dict[int, int]:
+    """About the tier that Graphviz will put each variable in. The arrows come parents first."""
     depth = dict.fromkeys(shown, 0)
     for arrow in arrows:
         depth[arrow.child] = max(depth[arrow.child], depth[arrow.parent] + 1)
+    # A root sits just above its highest child.
+    lowered: dict[int, int] = {}
+    for parent, child, *_ in arrows:
+        if not depth[parent]:
+            lowered[parent] = min(lowered.get(parent, depth[child]), depth[child] - 1)
+    return depth | lowered
+
+
+def _flow(direction: str | None, crowd: Counter[int]) -> str:
+    if direction is None:
+        # Cards are wider than tall, so a broad network is far more compact on its side.
+        return "LR" if max(crowd.values(), default=0) > max(8, 1.5 * len(crowd)) else "TB"
+    flows = {**DIRECTIONS, **{flow.lower(): flow for flow in DIRECTIONS.values()}}
+    if str(direction).lower() not in flows:
+        raise BayesNetError(f"{quoted(direction)} is no direction. Choose from: {', '.join(DIRECTIONS)}")
+    return flows[direction.lower()]
+
+
+def _staggered(arrows: Sequence[Arrow], depth: dict[int, int], sideways: bool) -> list[Arrow]:
+    """Spread the loose ends of a crowded tier over several, or a hub's children make one endless row."""
     children = Counter(arrow.parent for arrow in arrows)
-    # A root with one child sits just above it, wherever that is.
-    for arrow in arrows:
-        if not depth[arrow.parent] and children[arrow.parent] == 1:
-            depth[arrow.parent] = depth[arrow.child] - 1
-    roots = set(shown) - {arrow.child for arrow in arrows}
-    crowd = Counter(depth.values())
-    room = max(5, math.isqrt(len(shown))) * (2 if sideways else 1)
+    has_parents = {arrow.child for arrow in arrows}
+    crowd = Counter(depth[v] for v in has_parents.union(children))
+    room = max(6, math.isqrt(len(depth))) * (2 if sideways else 1)
     seen: Counter[int] = Counter()
     extra: dict[int, int] = {}
     staggered = []
     for arrow in arrows:
-        lone_root = arrow.parent in roots and children[arrow.parent] == 1
+        lone_root = arrow.parent not in has_parents and children[arrow.parent] == 1
         end = arrow.parent if lone_root else None if children[arrow.child] else arrow.child
         if end is not None and end not in extra:
             extra[end] = seen[depth[end]] % min(math.ceil(crowd[depth[end]] / room), _MOST_TIERS)
