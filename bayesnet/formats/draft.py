@@ -99,7 +99,7 @@ class Draft:
         self, name: str, states: Sequence[str], at: int, title: str = "", description: str = ""
     ) -> Node:
         """Add a variable."""
-        if not name:
+        if not name.strip():
             raise self.error("a variable has no name", "Give it one.", at)
         if name in self.nodes:
             raise self.error(

@@ -87,10 +87,11 @@ def parse(text: str) -> Element:
     try:
         parser.Parse(text, True)
     except expat.ExpatError as error:
-        start_at = max(error.offset - 20, 0)
-        near = text.split("\n", error.lineno)[: error.lineno][-1][start_at : start_at + 60].strip()
+        line = text.split("\n", error.lineno)[: error.lineno][-1]
+        excerpt = line[max(error.offset - 20, 0) : error.offset + 40].strip()
+        near = f", near {quoted(excerpt)}" if excerpt else ""
         raise InvalidNetworkError(
-            f"this is malformed XML: {expat.ErrorString(error.code)}{f', near {quoted(near)}' if near else ''}",
+            f"this is malformed XML: {expat.ErrorString(error.code)}{near}",
             "Correct it, or export the file again.",
             line=error.lineno,
         ) from None

@@ -57,7 +57,8 @@ def _node(variable: Variable) -> Iterator[str]:
             variable.rows[rows][order] for rows, order in zip(variable.cause_rows(), strengths, strict=True)
         ]
         yield f"      <strengths>{' '.join(str(state) for order in strengths for state in order)}</strengths>"
-        yield f"      <parameters>{' '.join(row_texts(np.concatenate([*causes, variable.rows[:1]])))}</parameters>"
+        parameters = np.concatenate([*causes, variable.rows[:1]])
+        yield f"      <parameters>{' '.join(row_texts(parameters))}</parameters>"
     else:
         yield f"      <probabilities>{' '.join(row_texts(variable.table))}</probabilities>"
     yield f"    </{tag}>"
@@ -85,7 +86,8 @@ def _cards(model: Model) -> Iterator[str]:
         row = depth[position] = max((depth[parent] + 1 for parent in model.parents[position]), default=0)
         column = filled[row] = filled.get(row, -1) + 1
         left, top = _GAP + column * (_CARD_WIDTH + _GAP), _GAP + row * (_CARD_HEIGHT + _GAP)
-        yield f'      <node id="{variable.name}">\n        <name>{content(variable.title or variable.name)}</name>'
+        yield f'      <node id="{variable.name}">'
+        yield f"        <name>{content(variable.title or variable.name)}</name>"
         yield '        <interior color="e5f6f7" />\n        <outline color="000080" />'
         yield '        <font color="000000" name="Arial" size="8" />'
         yield f"        <position>{left} {top} {left + _CARD_WIDTH} {top + _CARD_HEIGHT}</position>"

@@ -1,0 +1,98 @@
+"""`bayesnet check --against pgmpy`: the same questions, answered by both engines."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import click
+import numpy as np
+
+from bayesnet.display import listed, printable
+from bayesnet.errors import BayesNetError
+from bayesnet.extras import require
+from bayesnet.formats.pgmpy import to_pgmpy
+from bayesnet.model.evidence import Evidence, read_evidence
+from bayesnet.model.graph import Model
+from bayesnet.model.questions import Question
+from bayesnet.model.variable import Array, Variable
+from bayesnet.network import Network
+from bayesnet.scenario import Scenario
+
+TOLERANCE = 1e-9
+_SAMPLED_VARIABLES = 12
+
+
+def against_pgmpy(scenario: Scenario) -> bool:
+    """Print a line for each question, and return whether the engines agree on them all."""
+    require("pgmpy", "pgmpy")
+    agreed = True
+    for number, question in enumerate(scenario.questions or _sample_questions(scenario.network), 1):
+        network = scenario.network.with_parameters(question.set) if question.set else scenario.network
+        model = network._model
+        names = list(dict.fromkeys([*question.ask, *(each.variable for each in question.expect)]))
+        ours = network.marginals(names, **question.evidence)
+        evidence = read_evidence(model, **question.evidence)
+        gap, verdict = 0.0, ""
+        for name in names:
+            theirs = _pgmpy_posterior(model, model.position(name), evidence)
+            for (state, our), their in zip(ours[name].items(), theirs.tolist(), strict=True):
+                gap = max(gap, abs(our - their))
+                if not verdict and not abs(our - their) <= TOLERANCE:  # a NaN differs too
+                    verdict = (
+                        f"DIFFERS from pgmpy: {name} = {state} is {our:.12g} here and {their:.12g} there"
+                    )
+        agreed = agreed and not verdict
+        verdict = verdict or f"agrees with pgmpy (largest difference {gap:.1g})"
+        click.echo(printable(f"  {number}. {question.title or listed(names)}: {verdict}"))
+    return agreed
+
+
+def _sample_questions(network: Network) -> Iterator[Question]:
+    """For a file without questions: a spread of variables, before and after observing a last descendant."""
+    names = network._model.labels.names
+    ask = names[:: -(-len(names) // _SAMPLED_VARIABLES)]
+    yield Question(title=f"Priors of {len(ask)} of the {len(names):,} variables", ask=ask)
+    leaf = names[network._model.order[-1]]
+    prior = network.query(leaf)
+    state = max(prior, key=prior.__getitem__)
+    yield Question(title=f"The same given {leaf} = {state}", ask=ask, given={leaf: state})
+
+
+def _pgmpy_posterior(model: Model, target: int, evidence: Evidence) -> Array:
+    """pgmpy's variable elimination, on the textbook encoding of the evidence that it lacks or mishandles.
+
+    An intervention replaces a table by a certainty. A finding that is not one state of another
+    variable becomes an observed child, whose table holds the weights.
+    """
+    findings = evidence.findings(model)
+    needed = model.ancestors([target, *(finding.variable for finding in findings)], cut=evidence.do)
+    variables = {position: model.variables[position] for position in sorted(needed)}
+    for position in needed & evidence.do.keys():
+        forced = variables[position]
+        row = (np.arange(len(forced.states)) == evidence.do[position]).astype(float)
+        variables[position] = Variable(forced.name, forced.states, (), (), row[None])
+    observed, children = {}, []
+    spare = (name for n in itertools.count() if (name := f"finding {n}") not in model.labels.positions)
+    for finding in findings:
+        variable, weights = variables[finding.variable], np.array(finding.weights, dtype=float)
+        if not finding.uncertain and weights.sum() == 1 and finding.variable != target:
+            observed[variable.name] = variable.states[weights.argmax()]
+        else:
+            rows = np.column_stack([weights, 1 - weights])
+            children.append(Variable(next(spare), ("yes", "no"), (variable.name,), (len(weights),), rows))
+            observed[children[-1].name] = "yes"
+    network = to_pgmpy(replace(model, variables=(*variables.values(), *children)))
+    return _eliminate(network, model.variables[target].name, observed)
+
+
+def _eliminate(network: Any, name: str, observed: dict[str, str]) -> Array:
+    elimination = require("pgmpy.inference", "pgmpy").VariableElimination
+    try:
+        with np.errstate(all="ignore"):
+            return np.asarray(elimination(network).query([name], observed, show_progress=False).values)
+    except Exception as error:  # whatever goes wrong inside another library, the user gets one line
+        reason = printable(f"{type(error).__name__}: {error}"[:200])
+        raise BayesNetError(f"pgmpy could not answer for {printable(name)} ({reason}).") from error

@@ -1,0 +1,50 @@
+"""`bayesnet convert`."""
+
+from __future__ import annotations
+
+import os
+import warnings
+
+import click
+
+from bayesnet.cli.options import adjusted, set_option
+from bayesnet.display import printable
+from bayesnet.errors import BayesNetError, BayesNetWarning
+from bayesnet.formats import SCENARIO_EXTENSIONS, extension_of
+from bayesnet.formats.bundled import resolve
+from bayesnet.model.graph import Model
+from bayesnet.network import load
+
+
+@click.command()
+@click.argument("source", metavar="IN")
+@click.argument("target", metavar="OUT")
+@set_option
+def convert(source: str, target: str, settings: tuple[str, ...]) -> None:
+    """Save the network IN in the format that OUT's extension names.
+
+    \b
+    IN   .yaml .json .bif .xml .net .xdsl .dne .uai, or a bundled scenario
+    OUT  .yaml .json .bif .xml .net .xdsl
+
+    Either may end in .gz. YAML and JSON keep a scenario's fractions, parameters, rules, gates and
+    questions; the other formats hold its tables.
+    """
+    path = resolve(source)
+    net = adjusted(load(path), settings, None, None)
+    if os.path.exists(target) and os.path.samefile(path, target):
+        raise BayesNetError(
+            f"{printable(target)} is the file being converted, and would lose its comments and layout. "
+            "Choose another name for OUT."
+        )
+    net.save(target)
+    if extension_of(target) not in SCENARIO_EXTENSIONS and (lost := _only_in_scenarios(net._model)):
+        message = f"{printable(target)} holds the tables, but not the {' or '.join(lost)}. YAML keeps those."
+        warnings.warn(message, BayesNetWarning, stacklevel=1)
+    click.echo(f"Wrote {printable(target)}")
+
+
+def _only_in_scenarios(model: Model) -> list[str]:
+    rules = any(variable.kind == "rule" for variable in model.variables)
+    parts = {"parameters": model.parameters, "rules": rules, "questions": model.questions}
+    return [name for name, present in parts.items() if present]

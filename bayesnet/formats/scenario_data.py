@@ -1,0 +1,146 @@
+"""A model in the shape of a scenario file, for the YAML and JSON writers."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from bayesnet.display import quoted
+from bayesnet.errors import InvalidNetworkError
+from bayesnet.formats.writing import row_lists
+from bayesnet.model.builder import FORMAT_VERSION
+from bayesnet.model.gates import YES_NO
+from bayesnet.model.graph import Model
+from bayesnet.model.variable import ROW_TOLERANCE, Variable
+
+_MOST_NAMED_ENTRIES = 4  # a longer row is a list
+_MOST_LEVELS = 30  # a deeper table is a flat list of rows
+_LONGEST_KEY = 1000  # YAML's own limit is 1,024
+
+
+@dataclass(slots=True)
+class Section:
+    """A mapping with a line for each key. It is made as it is written, so a large table is not held twice."""
+
+    pairs: Iterable[tuple[str, Any]]
+
+
+def scenario_data(model: Model) -> Section:
+    """What a scenario declared stays as it was written. Other variables become tables and gates."""
+    questions = [
+        _fields(question) if isinstance(question, dict) else question for question in model.questions
+    ]
+    fields = {
+        "bayesnet": FORMAT_VERSION,
+        "title": model.title,
+        "description": model.description,
+        "source": model.source,
+        "parameters": model.written_parameters and Section(model.written_parameters.items()),
+        "variables": Section(_declarations(model)),
+        "questions": questions,
+    }
+    return Section((key, value) for key, value in fields.items() if value)
+
+
+def _fields(fields: Mapping[str, Any]) -> Section:
+    return Section([(key, value) for key, value in fields.items() if value is not None])
+
+
+def _declarations(model: Model) -> Iterator[tuple[str, Section]]:
+    written = set()
+    for variable, parents in zip(model.variables, model.parents, strict=True):
+        if variable.declaration is None:
+            yield variable.name, _fields(_body(variable, [model.variables[parent] for parent in parents]))
+        elif variable.declaration.name not in written:  # the copies of a `repeat` share one
+            written.add(variable.declaration.name)
+            yield variable.declaration.name, _fields(variable.declaration.body)
+
+
+def _body(variable: Variable, parents: list[Variable]) -> dict[str, Any]:
+    body: dict[str, Any] = {"title": variable.title or None, "description": variable.description or None}
+    states = list(variable.states)
+    if variable.kind == "noisy_or":
+        gate = {"causes": Section(_causes(variable, parents)), "leak": float(variable.rows[0, 0])}
+        if variable.states == YES_NO:
+            return body | {"noisy_or": gate}
+        return body | {"states": states, "noisy_or": {"effect": states[0]} | gate}
+    if not parents:
+        return body | {"prior": dict(zip(states, next(_numbers(variable)), strict=True))}
+    rows = _rows(variable)
+    table = _levels(parents, rows) if len(parents) <= _MOST_LEVELS else list(_numbers(variable))
+    return body | {"states": states, "parents": list(variable.parents), "table": table}
+
+
+def _causes(variable: Variable, parents: list[Variable]) -> Iterator[tuple[str, dict[str, float]]]:
+    for parent, rows in zip(parents, variable.cause_rows(), strict=True):
+        chances = dict(zip(parent.states, variable.rows[rows, 0].tolist(), strict=True))
+        yield parent.name, {state: chance for state, chance in chances.items() if chance} or chances
+
+
+def _numbers(variable: Variable) -> Iterator[list[Any]]:
+    """Rows in the digits of the file they came from, where a scenario may have those, or else rescaled."""
+    written = variable.written
+    if written is None or np.abs(written.astype(float).sum(axis=1) - 1).max() > ROW_TOLERANCE:
+        written = variable.rows
+    return row_lists(written)
+
+
+def _rows(variable: Variable) -> Iterator[Any]:
+    states = variable.states
+    # A bare numeral would look like a probability.
+    named = all(state[:1].isalpha() for state in states)
+    if named and np.count_nonzero(variable.rows) == len(variable.rows):
+        return (states[state] for state in variable.rows.argmax(axis=1).tolist())
+    if len(states) <= _MOST_NAMED_ENTRIES:
+        return (dict(zip(states, row, strict=True)) for row in _numbers(variable))
+    if np.count_nonzero(variable.rows, axis=1).max() <= _MOST_NAMED_ENTRIES:
+        return ({s: n for s, n in zip(states, row, strict=True) if n} for row in _numbers(variable))
+    return _numbers(variable)
+
+
+def _levels(parents: Sequence[Variable], rows: Iterator[Any]) -> Any:
+    if not parents:
+        return next(rows)
+    return Section((state, _levels(parents[1:], rows)) for state in parents[0].states)
+
+
+def is_nested(value: Any) -> bool:
+    return isinstance(value, dict | list | Section | np.ndarray | set | frozenset | tuple)
+
+
+def as_list(value: Any) -> list[Any]:
+    """The items of an array, set or sequence that was given to `Network.from_dict`."""
+    if isinstance(value, np.ndarray):
+        # A narrow float stands for the decimal that it prints as.
+        return list(value) if value.itemsize < 8 else value.tolist()
+    return sorted(value, key=str) if isinstance(value, set | frozenset) else list(value)
+
+
+def text_of(value: Any) -> str:
+    """A name or number as the text that reads back as it."""
+    return repr(value).removesuffix(".0") if type(value) is float and value in (0, 1) else str(value)
+
+
+@lru_cache(maxsize=4096)
+def double_quoted(text: str) -> str:
+    """A string that JSON and YAML read alike, with everything invisible spelt out."""
+    string = json.dumps(text, ensure_ascii=False)
+    if string.isprintable():
+        return string
+    if any("\ud800" <= character <= "\udfff" for character in text):
+        raise InvalidNetworkError(f"{quoted(text)} is not valid Unicode", "Rename it.", value=text)
+    return "".join(c if c.isprintable() or c > "\uffff" else f"\\u{ord(c):04x}" for c in string)
+
+
+def checked_key(written: str) -> str:
+    if len(written) > _LONGEST_KEY:
+        problem = (
+            f"a scenario file cannot hold the name {quoted(written)}: it has over {_LONGEST_KEY:,} characters"
+        )
+        raise InvalidNetworkError(problem, "Shorten it.", value=written)
+    return written

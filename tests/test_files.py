@@ -1,0 +1,89 @@
+import gzip
+import os
+import random
+import stat
+
+import pytest
+
+import bayesnet as bn
+from bayesnet import files
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("text", ["très haut", "é", "año: 5 €", "Größe “x”\n" * 2000])
+def test_text_is_read_as_it_was_saved(tmp_path, encoding, text):
+    (tmp_path / "a").write_bytes(text.encode(encoding))
+    assert files.read_text(tmp_path / "a") == text
+
+
+def test_valid_utf8_is_never_taken_for_something_else(tmp_path):
+    rng = random.Random(0)
+    for _ in range(200):
+        text = "x" + "".join(rng.choices("aé€Ãâ©“ \n{ß¿患😀Ж\x1b", k=rng.choice([1, 3, 40, 3000])))
+        text = rng.choice(["", 'encoding="windows-1252"', "# coding: latin-1"]) + text
+        (tmp_path / "a").write_bytes(text.encode())
+        assert files.read_text(tmp_path / "a") == text
+
+
+def test_line_ends_and_gzip_are_undone(tmp_path):
+    (tmp_path / "a").write_bytes(gzip.compress(b"a\r\nb\rc\n"))
+    assert files.read_text(tmp_path / "a") == "a\nb\nc\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "empty"),
+        (b" \r\n", "empty"),
+        (gzip.compress(b""), "empty"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
+        (gzip.compress(b"text " * 100)[:-12], "damaged"),
+        (b"\x1f\x8b and then not gzip at all", "damaged"),
+    ],
+)
+def test_what_is_not_text_is_refused(tmp_path, content, message):
+    (tmp_path / "a.bif").write_bytes(content)
+    with pytest.raises(bn.InvalidNetworkError, match=rf"a\.bif: .*{message}"):
+        bn.load(tmp_path / "a.bif")
+
+
+@pytest.mark.parametrize("name", ["absent.bif", "absent.txt", ".", "a\0.bif"])
+def test_a_path_that_is_no_file_is_refused(tmp_path, name):
+    with pytest.raises(bn.BayesNetError, match="cannot be read"):
+        bn.load(tmp_path / name)
+
+
+def test_a_gzip_bomb_is_refused_at_the_limit_not_at_its_end(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 4 * 2**20)
+    (tmp_path / "a.bif.gz").write_bytes(gzip.compress(b" " * 2**20) * 50 + b"damage that is never reached")
+    with pytest.raises(bn.InvalidNetworkError, match="limit of 4 MiB"):
+        bn.load(tmp_path / "a.bif.gz")
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    (tmp_path / "a.txt").write_text("old")
+    with pytest.raises(KeyboardInterrupt), files.whole(tmp_path / "a.txt") as temporary:
+        temporary.write_text("half")
+        raise KeyboardInterrupt
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.txt", "old")]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs Unix permissions and links")
+def test_writing_acts_like_an_ordinary_write(tmp_path):
+    for name in ("ordinary", "private"):
+        (tmp_path / name).write_text("old")
+    (tmp_path / "private").chmod(0o600)
+    (tmp_path / "link").symlink_to("private")
+    for name in ("new", "link"):
+        with files.whole(tmp_path / name) as temporary:
+            temporary.write_text("new")
+    assert (tmp_path / "new").stat().st_mode == (tmp_path / "ordinary").stat().st_mode
+    assert stat.S_IMODE((tmp_path / "private").stat().st_mode) == 0o600
+    assert (tmp_path / "link").is_symlink()
+    assert (tmp_path / "private").read_text() == "new"
+
+
+@pytest.mark.parametrize(("name", "message"), [("absent/a", "folder does not exist"), (".", "is a folder")])
+def test_a_place_that_cannot_be_written_is_named(tmp_path, name, message):
+    with pytest.raises(bn.BayesNetError, match=message), files.whole(tmp_path / name):
+        pass
