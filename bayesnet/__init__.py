@@ -16,6 +16,7 @@ from bayesnet.errors import (
 from bayesnet.inference.results import Assignment, Distribution, Joint, Marginals
 from bayesnet.model.variable import Variable
 from bayesnet.network import Network, example, from_pgmpy, load
+from bayesnet.scenario import Scenario, load_scenario
 
 __version__ = "0.1.0"
 
@@ -29,10 +30,12 @@ __all__ = [
     "Joint",
     "Marginals",
     "Network",
+    "Scenario",
     "TooLargeError",
     "UnknownNameError",
     "Variable",
     "example",
     "from_pgmpy",
     "load",
+    "load_scenario",
 ]

@@ -43,7 +43,10 @@ class InvalidNetworkError(BayesNetError):
         self.line = line
 
     def __str__(self) -> str:
-        place = [self.file, self.line and f"line {self.line}", ".".join(map(str, self.path))]
+        keys = [key[:80] if key.isprintable() else repr(key[:80]) for key in map(str, self.path)]
+        path = ".".join(keys if len(keys) <= 12 else [*keys[:6], "…", *keys[-5:]])
+        file = self.file if not self.file or self.file.isprintable() else repr(self.file)
+        place = [file, self.line and f"line {self.line}", path]
         where = ", ".join(part for part in place if part)
         message = f"{self.problem}. {self.remedy}".rstrip()
         return f"{where}: {message}" if where else message

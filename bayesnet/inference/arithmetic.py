@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from fractions import Fraction
 from typing import Any
 
@@ -126,6 +127,14 @@ def logs(values: Array) -> Array:
     with np.errstate(divide="ignore"):
         result: Array = np.log(values)
     return result
+
+
+@contextmanager
+def underflows() -> Iterator[list[str]]:
+    """A list that notes each underflow in NumPy, whatever the caller has told NumPy to do about them."""
+    found: list[str] = []
+    with np.errstate(under="call", call=lambda kind, _: found.append(kind)):
+        yield found
 
 
 def _from_peak(values: Array, axis: int) -> tuple[Array, Array, float]:

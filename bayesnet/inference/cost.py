@@ -16,7 +16,7 @@ from bayesnet.model.evidence import Evidence
 
 @dataclass(frozen=True, repr=False)
 class Cost:
-    """The price of a question in floats. If it does not fit the limits, the price of doing it in one piece."""
+    """The price of a question in floats; if it cannot fit the limits, that of doing it in one piece."""
 
     order: tuple[str, ...]  # of elimination
     work: float  # multiply-adds

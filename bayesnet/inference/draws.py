@@ -58,6 +58,6 @@ def _pick(weights: Array, count: int, rng: np.random.Generator) -> Array:
     # A threshold above 0 and no more than the total never lands on a weight of 0.
     thresholds = np.maximum((1 - rng.random(count)) * running[..., -1], 5e-324)
     if running.ndim == 1:
-        return running.searchsorted(thresholds)
+        return np.asarray(running.searchsorted(thresholds))
     picked: Array = (running < thresholds[:, None]).sum(axis=1)
     return picked

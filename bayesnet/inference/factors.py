@@ -139,7 +139,7 @@ class Factors:
     def by_rows(
         self, owner: int, gradients: Iterator[Array], setting: Setting, arithmetic: Arithmetic
     ) -> Array | None:
-        """The way back: take the gradients of the owner's arrays, and give that of its rows, if they count."""
+        """The way back: take the gradients of the owner's arrays, and give that of its rows, unless cut."""
         if owner in setting.cut:
             if owner in setting.weights:
                 next(gradients)
@@ -151,7 +151,7 @@ class Factors:
         if owner in setting.weights:
             whole[-1] = arithmetic.times(whole[-1], arithmetic.weights(setting.weights[owner])[0])
         variable = self.model.variables[owner]
-        rows = whole[0].reshape(-1, len(variable.states))
+        rows: Array = whole[0].reshape(-1, len(variable.states))
         if owner in self.auxiliaries:
             rows = np.resize(rows, variable.rows.shape)
             for link, cause in zip(whole[1:], self._cause_rows(owner), strict=True):

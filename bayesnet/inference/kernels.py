@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
@@ -18,16 +19,14 @@ from bayesnet.model.variable import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# No product of two numbers above this underflows.
-_SAFE = 1e-150
+# No product of positive numbers is let fall to zero, so a zero is always to be believed.
+_FLOOR = 1e-300
 
 
 def _kernel(function: Function) -> Function:
     compiled: Any = numba.njit(function, nogil=True, error_model="numpy", fastmath={"contract"})
-    try:
+    with suppress(RuntimeError):  # with nowhere to write, not even a user's cache, each process compiles
         compiled.enable_caching()
-    except RuntimeError:
-        pass  # Nowhere to write, not even the user's cache folder: compile in each process.
     return compiled  # type: ignore[no-any-return]
 
 
@@ -54,6 +53,11 @@ def load(
 
 
 @_kernel
+def _times(a: float, b: float) -> float:
+    return max(a * b, min(a, b, _FLOOR))
+
+
+@_kernel
 def multiply(slots: Array, products: Array, in_logs: bool) -> None:
     """For each row (out, a, b) in turn, add slot a times slot b to slot out."""
     lanes, flat = np.uint64(slots.shape[1]), slots.reshape(-1)
@@ -66,39 +70,27 @@ def multiply(slots: Array, products: Array, in_logs: bool) -> None:
                     flat[out + lane] = np.logaddexp(so_far, term) if so_far > -math.inf else term
     elif lanes == 1:
         for k in range(len(products)):
-            flat[products[k, 0]] += flat[products[k, 1]] * flat[products[k, 2]]
+            flat[products[k, 0]] += _times(flat[products[k, 1]], flat[products[k, 2]])
     else:
         for k in range(len(products)):
             out, a, b = products[k, 0] * lanes, products[k, 1] * lanes, products[k, 2] * lanes
             for lane in range(lanes):
-                flat[out + lane] += flat[a + lane] * flat[b + lane]
+                flat[out + lane] += _times(flat[a + lane], flat[b + lane])
 
 
 @_kernel
-def _nothing_underflowed(slots: Array) -> bool:
-    flat, small = slots.reshape(-1), 0
-    for at in range(len(flat)):
-        small += (flat[at] > 0) & (flat[at] < _SAFE)
-    return small == 0
-
-
-@_kernel
-def finish(slots: Array, bounds: Array, weights: Array, out: Array, row: int, in_logs: bool) -> None:
+def finish(slots: Array, bounds: Array, out: Array, row: int, in_logs: bool) -> None:
     """Put each lane's posteriors in a row of `out`, then its total: NaN if only logs can tell."""
-    first, count, checked, clean = bounds[0], bounds[-1] - bounds[0], False, False
+    first, count = bounds[0], bounds[-1] - bounds[0]
     for lane in range(min(slots.shape[1], len(out) - row)):
         values, total = out[row + lane], slots[-1, lane]
-        doubtful = total <= TRUSTED
+        doubtful = 0 < total <= TRUSTED
         for at in range(count):
             values[at] = slots[first + at, lane]
-            doubtful |= (values[at] <= TRUSTED) & (slots[weights[at], lane] > 0)
-        if doubtful and not in_logs:
-            if not checked:
-                checked, clean = True, _nothing_underflowed(slots)
-            total = total if clean else math.nan
+            doubtful |= (values[at] > 0) & (values[at] <= TRUSTED)
         for variable in range(len(bounds) - 1):
             _normalise(values, bounds[variable] - first, bounds[variable + 1] - first, in_logs)
-        values[count] = total
+        values[count] = math.nan if doubtful and not in_logs else total
 
 
 @_kernel
@@ -110,7 +102,6 @@ def run_cases(
     codes: Array,
     products: Array,
     bounds: Array,
-    weights: Array,
     out: Array,
     in_logs: bool,
     case_weights: Array,
@@ -120,7 +111,7 @@ def run_cases(
     for row in range(0, len(out), slots.shape[1]):
         load(slots, layout, spans, columns, codes, row, in_logs)
         multiply(slots, products, in_logs)
-        finish(slots, bounds, weights, out, row, in_logs)
+        finish(slots, bounds, out, row, in_logs)
         if len(counts):
             totals, first = out[row : row + slots.shape[1], -1], len(slots) - 1 - len(counts)
             for lane, total in enumerate(totals):

@@ -30,9 +30,9 @@ class Limits(NamedTuple):
             needs = f"{work:.2g} multiply-adds, and the work limit is {self.work:.2g}"
             return TooLargeError(f"An exact answer needs about {needs}. {how}.", work, self.work)
         return TooLargeError(
-            f"An exact answer needs about {byte_size(memory)} of memory and {work:.2g} multiply-adds. It cannot "
-            f"be sliced to fit the memory limit of {byte_size(self.memory)} within the work limit of "
-            f"{self.work:.2g}. {how}, observe more variables, or ask about fewer.",
+            f"An exact answer needs about {byte_size(memory)} of memory and {work:.2g} multiply-adds. "
+            f"It cannot be sliced to fit the memory limit of {byte_size(self.memory)} within the work limit "
+            f"of {self.work:.2g}. {how}, observe more variables, or ask about fewer.",
             memory,
             self.memory,
         )

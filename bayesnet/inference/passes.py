@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesnet.display import Probability, log_of
-from bayesnet.inference.arithmetic import FLOATS, LOGS, TRUSTED, WHOLE, Arithmetic
+from bayesnet.inference.arithmetic import FLOATS, LOGS, TRUSTED, WHOLE, Arithmetic, underflows
 from bayesnet.inference.executor import Tape, Tick, backward, forward, restored
 from bayesnet.inference.factors import Factors, Setting
 from bayesnet.inference.progress import LONG_SECONDS, progress
@@ -69,13 +69,11 @@ def weigh(job: Job, factors: Factors, route: Route, setting: Setting, exact: boo
     """Do the job in floats, and again in logs wherever underflow could have changed its answer."""
     if exact:
         return job(factors, route, setting, WHOLE)
-    underflows = []
-    with np.errstate(under="call", call=lambda *_: underflows.append(True)):
+    with underflows() as found:
         weighed = job(factors, route, setting, FLOATS)
-    tables = weighed.tables.values() if underflows else ()
-    if weighed.total > TRUSTED and all(table.min() > TRUSTED for table in tables):
-        return weighed
-    with np.errstate(under="ignore"):
+        tables = weighed.tables.values() if found else ()
+        if weighed.total > TRUSTED and all(table.min() > TRUSTED for table in tables):
+            return weighed
         return job(factors, route, setting, LOGS)
 
 

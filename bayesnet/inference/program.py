@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from bayesnet.inference.arithmetic import FLOATS, LOGS, Arithmetic, logs
+from bayesnet.inference.arithmetic import FLOATS, LOGS, Arithmetic, logs, underflows
 from bayesnet.inference.circuit import Circuit, Dense, Request, flat_tables, trace
 from bayesnet.inference.executor import restored
 from bayesnet.inference.factors import Factors, Setting
@@ -37,31 +37,37 @@ class Program:
         self._idle: dict[Arithmetic, list[_Workspace]] = {FLOATS: [], LOGS: []}
 
     @cached_property
-    def _setup(self) -> tuple[Any, Array, Array, Array, Array, Mapping[int, int]]:
+    def _setup(self) -> tuple[Any, Array, Array, Array, Mapping[int, int]]:
         from bayesnet.inference import kernels
 
         circuit, sizes = self.circuit, self._sizes
         asked, firsts = circuit.request.asked, circuit.weights
         spans = np.zeros((len(sizes), 2), np.int64)
         spans[list(firsts)] = np.array([(first, sizes[v]) for v, first in firsts.items()]).reshape(-1, 2)
-        weights = np.array([firsts[v] + state for v in asked for state in range(sizes[v])], np.int64)
         bounds = np.array(circuit.bounds[: len(asked) + 1])
         starts = dict(zip(asked, (bounds - bounds[0]).tolist(), strict=False))
-        return kernels, np.array([circuit.first_constant, circuit.first_sum]), spans, bounds, weights, starts
+        return kernels, np.array([circuit.first_constant, circuit.first_sum]), spans, bounds, starts
 
     def answer(self, setting: Setting) -> tuple[list[float], Mapping[int, int], float, float]:
         """The posteriors end to end, where each variable's start, and P(evidence) with its log."""
-        values, starts = self._run(setting, FLOATS), self._setup[-1]
+        starts = self._setup[-1]
+        if self.circuit.dense or setting.weights:  # NumPy's products, unlike the kernel's, can underflow to 0
+            with underflows() as found:
+                values = self._run(setting, FLOATS)
+            doubtful = bool(found) and not all(values)
+        else:
+            values, doubtful = self._run(setting, FLOATS), False
         total = values.pop()
-        if total >= 0:
+        if total >= 0 and not doubtful:
             total = min(total, 1.0)
             return values, starts, total, math.log(total) if total else -math.inf
-        values = self._run(setting, LOGS)
+        with underflows():
+            values = self._run(setting, LOGS)
         log = min(values.pop(), 0.0)
         return values, starts, math.exp(log), log
 
     def _run(self, setting: Setting, arithmetic: Arithmetic) -> list[float]:
-        kernels, layout, spans, bounds, weights, _ = self._setup
+        kernels, layout, spans, bounds, _ = self._setup
         idle, in_logs, fixed = self._idle[arithmetic], arithmetic is LOGS, setting.fixed
         try:
             workspace = idle.pop()
@@ -77,7 +83,7 @@ class Program:
             arithmetic.times(target, arithmetic.weights(own)[0], out=target)
         for stage in stages:
             stage()
-        kernels.finish(slots, bounds, weights, out, 0, in_logs)
+        kernels.finish(slots, bounds, out, 0, in_logs)
         values: list[float] = out[0].tolist()
         idle.append(workspace)
         return values
@@ -101,7 +107,7 @@ class Program:
         counts: Array = _NOTHING,
     ) -> None:
         """Fill a row of `out` with each case's posteriors and total. The circuit has no dense steps."""
-        kernels, layout, spans, bounds, weights, _ = self._setup
+        kernels, layout, spans, bounds, _ = self._setup
         kernels.run_cases(
             slots,
             layout,
@@ -110,7 +116,6 @@ class Program:
             codes,
             self.products,
             bounds,
-            weights,
             out,
             in_logs,
             case_weights,
@@ -118,7 +123,7 @@ class Program:
         )
 
     def _workspace(self, arithmetic: Arithmetic) -> _Workspace:
-        kernels, _, _, _, weights, _ = self._setup
+        kernels, _, _, bounds, _ = self._setup
         slots, done = self.slots(1, arithmetic is LOGS), 0
         stages: list[Callable[[], None]] = []
         for dense in [*self.circuit.dense, None]:
@@ -128,7 +133,7 @@ class Program:
             if dense:
                 stages.append(_dense_stage(dense, slots.ravel(), arithmetic))
             done = stop
-        return _Workspace(slots, stages, np.empty((1, len(weights) + 1)))
+        return _Workspace(slots, stages, np.empty((1, bounds[-1] - bounds[0] + 1)))
 
 
 def _dense_stage(dense: Dense, flat: Array, arithmetic: Arithmetic) -> Callable[[], None]:

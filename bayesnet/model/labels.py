@@ -7,6 +7,8 @@ import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 from functools import cached_property, lru_cache
+from heapq import nlargest
+from itertools import pairwise
 
 from bayesnet.display import listed, quoted
 from bayesnet.errors import UnknownNameError
@@ -70,8 +72,13 @@ class Labels:
 
         positions = self._candidates(value)
         if not positions:
-            by_spelling = self._alike[0]
-            for spelling in get_close_matches(loose(str(value))[:200], map(str, by_spelling), n=1):
+            by_spelling, text = self._alike[0], loose(str(value))[:200]
+            # difflib is slow on thousands of names, and a slip leaves most pairs of letters in place.
+            pairs = set(pairwise(text))
+            likely = nlargest(
+                300, map(str, by_spelling), lambda n: -len(pairs.symmetric_difference(pairwise(n)))
+            )
+            for spelling in get_close_matches(text, likely, n=1):
                 positions = by_spelling[spelling]
         near = tuple(self.names[position] for position in positions)
         remedy = f"Did you mean {' or '.join(map(quoted, near))}? " if near else ""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
@@ -66,6 +66,10 @@ class Variable:
                 value=twice,
                 path=("variables", self.name, "states"),
             )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Through the constructor, which makes the arrays read-only again.
+        return Variable, tuple(getattr(self, own.name) for own in fields(self) if own.init)
 
     def state(self, value: object) -> int:
         """The position of the state that `value` names. Raises UnknownNameError."""
