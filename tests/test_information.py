@@ -7,6 +7,7 @@ from fractions import Fraction as F
 import pytest
 
 import bayesnet as bn
+from bayesnet.analysis import pairs
 from bayesnet.inference import queries
 from tests.oracle import RandomNetwork
 from tests.test_explain import OPENS_B, witnesses
@@ -19,8 +20,10 @@ def mutual_information(oracle, a, b, evidence):
     return sum(p * math.log2(p / (first[x] * second[y])) for (x, y), p in joint.items() if p)
 
 
-@pytest.mark.parametrize("seed", range(80))
-def test_the_ranking_matches_enumeration(seed):
+@pytest.mark.parametrize("seed", range(160))
+def test_the_ranking_matches_enumeration(seed, monkeypatch):
+    if seed % 3 == 0:
+        monkeypatch.setattr(pairs, "_MOST_FACTORS", 0)
     oracle = RandomNetwork(seed, most=6, zeros=seed % 2)
     evidence, target = oracle.evidence(), oracle.random.choice(list(oracle.states))
     if not oracle.total(**evidence):
@@ -41,9 +44,15 @@ def test_the_ranking_matches_enumeration(seed):
 def test_a_pass_per_state_serves_any_number_of_candidates(monkeypatch):
     calls, posteriors = [], queries.posteriors
     monkeypatch.setattr(queries, "posteriors", lambda *arguments: calls.append(1) or posteriors(*arguments))
-    ranking = witnesses(200, "1/2").next_observations("C")
-    assert isinstance(ranking, list) and len(ranking) == 200 and len(calls) == 3
+    ranking = witnesses(300, "1/2").next_observations("C")
+    assert isinstance(ranking, list) and len(ranking) == 300 and len(calls) == 3
     assert ranking[0] == ("W_1", pytest.approx(1 + 0.9 * math.log2(0.9) + 0.1 * math.log2(0.1)))
+
+
+def test_findings_that_underflow_leave_the_ranking_right():
+    net = witnesses(9, "1/2", right=1 - F(1, 10**100))
+    ranking = net.next_observations("C", given={f"W_{number}": "yn"[number % 2] for number in range(1, 9)})
+    assert ranking == [("W_9", pytest.approx(1))]
 
 
 def test_candidates_can_be_named():

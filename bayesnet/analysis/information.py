@@ -1,7 +1,6 @@
 """What to observe next: mutual information with a target, given the evidence.
 
-I(T; X) is the mean, over the states t of the target, of the divergence of P(X | t) from P(X). One
-pass with T = t gives P(X | t) for every X at once, so the number of candidates costs nothing more.
+I(T; X) is the mean, over the states t of the target, of the divergence of P(X | t) from P(X).
 """
 
 from __future__ import annotations
@@ -12,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bayesnet.analysis.pairs import pair_joints
 from bayesnet.analysis.report import Block, Report, Table
 from bayesnet.analysis.wording import ROUNDING, decimal, with_evidence
 from bayesnet.display import bar, percent
-from bayesnet.inference import queries
 from bayesnet.inference.engine import Engine
 from bayesnet.model.evidence import Evidence
 from bayesnet.model.variable import Array
@@ -70,25 +69,15 @@ def next_observations(
     if among is None:
         known = {target, *evidence.do, *(v for v, seen in evidence.given.items() if isinstance(seen, int))}
         among = [variable for variable in range(len(model.variables)) if variable not in known]
-    start, end = model.offsets[target : target + 2]
-    belief = queries.posteriors(engine, evidence, [target], False).values[start:end]
-    possible = np.flatnonzero(belief)
-
-    bits = np.zeros(len(among))
-    if len(possible) > 1 and among:
-        states = np.concatenate([np.arange(*model.offsets[v : v + 2]) for v in among])
-        conditional = np.stack(
-            [
-                queries.posteriors(engine, evidence.also({target: state}), among, False).values[states]
-                for state in possible.tolist()
-            ]
-        )
-        starts = np.cumsum([0, *(model.sizes[variable] for variable in among[:-1])])
-        bits = np.add.reduceat(_information(belief[possible], conditional), starts) / math.log(2)
+    joints = pair_joints(engine, target, among, evidence)
+    joints = joints[joints[:, -1] > 0]
+    belief = joints[:, -1]
+    starts = np.cumsum([0, *(model.sizes[variable] for variable in among)])
+    with np.errstate(under="ignore"):
+        bits = np.add.reduceat(_information(belief, joints / belief[:, None]), starts) / math.log(2)
     names = model.labels.names
     found = map(Observation, [names[variable] for variable in among], bits.tolist())
-    subject = with_evidence(names[target], model, evidence)
-    return Observations(found, names[target], _entropy(belief[possible]), subject)
+    return Observations(found, names[target], _entropy(belief), with_evidence(names[target], model, evidence))
 
 
 def _information(belief: Array, conditional: Array) -> Array:
@@ -97,13 +86,11 @@ def _information(belief: Array, conditional: Array) -> Array:
     The terms are c·log(c/m) − (c − m). The second parts cancel in the sum, but they keep every term
     positive and of second order, so that rounding is not mistaken for information.
     """
-    marginal = np.maximum(belief @ conditional, np.finfo(float).tiny)
+    marginal = belief @ conditional
     excess = conditional - marginal
-    with np.errstate(divide="ignore", invalid="ignore"):
-        logs = np.where(2 * excess > -marginal, np.log1p(excess / marginal), np.log(conditional / marginal))
-        terms = np.where(conditional > 0, conditional * logs, 0) - excess
-    terms[np.abs(excess) <= np.maximum(ROUNDING * marginal, np.finfo(float).tiny)] = 0
-    shares: Array = belief @ np.maximum(terms, 0)
+    ratios = excess / np.maximum(marginal, np.finfo(float).tiny)
+    terms = conditional * np.log1p(np.maximum(ratios, np.finfo(float).eps - 1)) - excess
+    shares: Array = belief @ np.where(abs(ratios) > ROUNDING, np.maximum(terms, 0), 0)
     return shares
 
 

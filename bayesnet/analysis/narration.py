@@ -83,7 +83,7 @@ def frequencies(counts: Frequencies, evidence: str, uncertain: bool) -> Iterator
         hits = counts.groups[0].matching
         yield f"So the chance is {hits:,} in {counts.matching:,}, or {chance(Fraction(hits, counts.matching))}."
     if uncertain and not counts.matching_only:
-        yield "An uncertain finding counts as a report whose chance in each state is that state's weight."
+        yield "An uncertain finding counts as a report, made with the chance that its weights give."
 
 
 def bayes(terms: Sequence[Term], exact: bool) -> Iterator[Block]:

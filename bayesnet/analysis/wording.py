@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Mapping
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
+from itertools import islice
 from typing import Any, NamedTuple
 
 from bayesnet.display import Probability, from_log, listed, log_of, percent, printable, short_fraction
@@ -15,6 +16,7 @@ from bayesnet.model.graph import Model
 
 # Floats that agree this closely, relative to their size, differ by rounding alone.
 ROUNDING = 1e-11
+_MOST_LISTED = 6
 _LARGEST_FLOAT = Fraction(sys.float_info.max)
 
 
@@ -169,8 +171,14 @@ def states_of(allowed: Allowed) -> tuple[int, ...]:
 
 def evidence_text(model: Model, evidence: Evidence) -> str:
     """The findings and interventions, cut short after a few; nothing if there are none."""
-    findings = listed([finding.describe(model) for finding in evidence.findings(model)], 6)
-    forced = listed([event_text(model, {variable: state}) for variable, state in evidence.do.items()], 6)
+    given, likelihood, do = evidence
+    # Only those that are shown need describing; the others are just counted.
+    first = Evidence(
+        dict(islice(given.items(), _MOST_LISTED)), dict(islice(likelihood.items(), _MOST_LISTED)), {}
+    )
+    described = [finding.describe(model) for finding in first.findings(model)]
+    findings = listed(described + [""] * (len(given) + len(likelihood) - len(described)), _MOST_LISTED)
+    forced = listed([event_text(model, {variable: state}) for variable, state in do.items()], _MOST_LISTED)
     return ", ".join(filter(None, [findings and f"given {findings}", forced and f"forcing {forced}"]))
 
 
