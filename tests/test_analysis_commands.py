@@ -105,6 +105,7 @@ def test_independent_with_one_variable_lists_its_blanket(run):
         (f"explain {TAXI} --diagrams ''", "names no picture format"),
         ("explain monty_hall Car=A -g Pick=A -g Host=A --tree a.svg", "Host"),
         (f"sensitivity {TAXI} --swing 10", "at most 1"),
+        (f"sensitivity {TAXI} --top 500 --chart a.svg", "at most 100 bars"),
         ("sweep taxi accuracy Taxi --range 0 1 --value 1", "Keep one"),
         ("sweep taxi accuracy Taxi --range 0 2", "Witness"),
         ("next taxi Taksi", "Did you mean 'Taxi'"),

@@ -179,6 +179,7 @@ def test_odds_survive_hundreds_of_findings_for_and_then_against():
     assert why.steps[399].log_posterior_odds == pytest.approx(math.log(3 / 7) + 400 * math.log(9))
     assert math.isfinite(why.steps[399].posterior_odds)
     assert (why.findings[0].without, why.findings[-1].without) == pytest.approx((27 / 34, 1 / 22))
+    assert [influence.variable for influence in why.findings[:2]] == ["W_401", "W_402"]
     assert why.frequencies.matching_only and why.frequencies.groups[0] == ("C = yes", 3, 3)
     assert len(why.text(SECTIONS).splitlines()) < 150
 

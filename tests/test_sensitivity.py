@@ -2,6 +2,7 @@
 
 import json
 import math
+import pickle
 from fractions import Fraction as F
 
 import pytest
@@ -99,6 +100,7 @@ def test_cells_tied_to_a_parameter_move_together():
     assert (accuracy.value, accuracy.derivative) == (F(4, 5), F(85 * 15, 71**2))
     assert (accuracy.low, accuracy.high) == (F(119, 128), F(51, 52))
     json.dumps(found.to_dict(), allow_nan=False)
+    assert pickle.loads(pickle.dumps(found)).to_dict() == found.to_dict()
 
 
 ARITHMETIC = {

@@ -12,6 +12,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from bayesnet.analysis.wording import event_text, states_of
+from bayesnet.display import printable
 from bayesnet.errors import BayesNetError
 from bayesnet.inference import queries
 from bayesnet.inference.engine import Engine
@@ -53,6 +54,9 @@ def opposite(model: Model, hypothesis: Possibility) -> Possibility:
         fitting[variable] = allowed
     if len(fitting) == 1 and 0 < len(others) <= 2:
         return Possibility(event_text(model, events[0]), events)
+    if len(fitting) == 1 and isinstance(allowed, int):
+        own = model.variables[variable]
+        return Possibility(printable(f"{own.name} ≠ {own.states[allowed]}"), events)
     return Possibility(f"not ({hypothesis.name})", events)
 
 

@@ -80,8 +80,8 @@ def frequencies(counts: Frequencies, evidence: str, uncertain: bool) -> Iterator
     if counts.rounded:
         yield "The counts are rounded."
     else:
-        hits = counts.groups[0].matching
-        yield f"So the chance is {hits:,} in {counts.matching:,}, or {chance(Fraction(hits, counts.matching))}."
+        hits, total = counts.groups[0].matching, counts.matching
+        yield f"So the chance is {hits:,} in {total:,}, or {chance(Fraction(hits, total))}."
     if uncertain and not counts.matching_only:
         yield "An uncertain finding counts as a report, made with the chance that its weights give."
 
@@ -146,7 +146,7 @@ def _times(ratio: Ratio) -> str:
     """How many times the smaller part goes into the larger."""
     times = Ratio(max(ratio), min(ratio))
     text = times.factor()
-    if "/" in text or text == "1":
+    if "/" in text:
         text = figure(times.top / times.bottom, fractions=False)
     return "twice" if text == "2" else f"{text} times"
 

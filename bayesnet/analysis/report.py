@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 from bayesnet.display import html_table, html_text, printable, text_table
 
 _WIDTH = 92
+_SIGN = re.compile(" ([=≠×/]) ")
 
 
 class Heading(NamedTuple):
@@ -36,9 +38,9 @@ def as_text(blocks: Iterable[Block]) -> str:
         elif isinstance(block, Table):
             lines += textwrap.indent(text_table(*block), indent + "  ").splitlines()
         else:
-            # A line never ends inside `Name = state`. No printable text holds the stand-in for its spaces.
+            # No line ends inside `Name = state` or a product. Printable text never holds the stand-in.
             wrapped = textwrap.wrap(
-                printable(block).replace(" = ", "\0=\0"),
+                _SIGN.sub("\0\\1\0", printable(block)),
                 _WIDTH - len(indent),
                 break_long_words=False,
                 break_on_hyphens=False,

@@ -13,12 +13,14 @@ import numpy as np
 from bayesnet.analysis.report import Block, Heading, Report, Table
 from bayesnet.analysis.wording import chance, decimal, figure, for_json
 from bayesnet.display import Probability
+from bayesnet.errors import TooLargeError
 from bayesnet.model.graph import Model
 from bayesnet.model.variable import Array, Variable
 
 if TYPE_CHECKING:
     from bayesnet.render.charts import Chart
 
+MOST_BARS = 100
 _MOST_SHOWN = 10
 _FIELDS = ("value", "derivative", "low", "high", "low_at", "high_at")
 
@@ -150,15 +152,15 @@ class Sensitivities(Report, list[Sensitivity]):
         most = most or _MOST_SHOWN
         yield f"What the answer depends on: {self._subject}"
         yield (
-            f"The chance is {chance(self.posterior)}. Each number in turn moves by {self._swing}, as far as "
-            "the tables allow. The derivative is the change in the chance per unit of change in the number."
+            f"The chance is {chance(self.posterior)}. A derivative is how fast it changes with a number. "
+            f"Lowest and highest are its range as that number moves by {self._swing}, within what is valid."
         )
         parameters, entries = list(self.parameters.values()), self._entries(most + 1)
         for title, items in ("Parameters", parameters), ("Table entries", entries):
             if items:
                 yield Heading(title if len(items) <= most else f"{title}: the {most} that matter most")
-                header = ["", "value", "derivative", "lowest", "at", "highest", "at"]
-                yield Table([header, *map(_row, items[:most])], "<>>>>>>")
+                header = ["derivative", "lowest", "highest", "value", "of"]
+                yield Table([header, *map(_row, items[:most])], ">>>><")
         for item in parameters[:most]:
             if item.derivative and item.value and item.low_at == item.high_at:
                 yield f"{item.name} cannot change alone; its derivative is for rows rescaled to sum to 1."
@@ -167,21 +169,17 @@ class Sensitivities(Report, list[Sensitivity]):
 
     def chart(self, most: int | None = None) -> Chart:
         """A tornado: the `most` widest ranges, one bar each. Needs the extra `plots`."""
-        from bayesnet.render.charts import Bar, tornado
+        from bayesnet.render.charts import Bar, End, tornado
 
+        most = most or _MOST_SHOWN
+        if most > MOST_BARS:
+            raise TooLargeError(f"A tornado has at most {MOST_BARS} bars. Ask for fewer.", most, MOST_BARS)
         items = [*self.parameters.values(), *self._entries(len(self))]
-        widest = sorted(items, key=lambda item: item.low - item.high)[: most or _MOST_SHOWN]
-        bars = [
-            Bar(
-                item.name,
-                item.low,
-                item.high,
-                figure(item.low_at),
-                figure(item.high_at),
-                item.low_at < item.high_at,
-            )
-            for item in widest
-        ]
+        widest = sorted(items, key=lambda item: item.low - item.high)[:most]
+        bars = []
+        for item in widest:
+            ends = (item.low, item.low_at), (item.high, item.high_at)
+            bars.append(Bar(item.name, *(End(end, decimal(at), at > item.value) for end, at in ends)))
         return tornado(self._subject, f"each number moved by {self._swing}", self.posterior, bars)
 
     def to_dict(self, most: int | None = None) -> dict[str, Any]:
@@ -205,5 +203,5 @@ class Sensitivities(Report, list[Sensitivity]):
 
 
 def _row(item: Sensitivity) -> list[str]:
-    ends = (chance(item.low), figure(item.low_at), chance(item.high), figure(item.high_at))
-    return [item.name, figure(item.value), decimal(item.derivative, 3), *ends]
+    """The name comes last, as an entry's may be very long."""
+    return [decimal(item.derivative, 3), chance(item.low), chance(item.high), figure(item.value), item.name]

@@ -153,6 +153,8 @@ def _parameter_row(
     dial = Dial(engine, name)
     changes = row_derivatives(engine.model, name)
     derivative = 0 * present
+    if changes.keys().isdisjoint(pulls):
+        return [dial.value, derivative, present, present, dial.value, dial.value]
     for position in changes.keys() & pulls.keys():
         derivative += changes[position].ravel().astype(pulls[position].dtype) @ pulls[position]
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
 from bayesnet.analysis.wording import Ratio, chance, for_json, plain
-from bayesnet.display import Probability
+from bayesnet.display import Probability, log_of
 
 # Above the rounding of a log probability, which grows with the number of findings.
 _NO_EFFECT = 1e-10
@@ -118,11 +119,14 @@ class Influence(Step):
 def ranked(influences: Iterable[Influence]) -> list[Influence]:
     """By how far each moves the posterior; those that leave it alone by how far they move the odds."""
 
-    def size(influence: Influence) -> tuple[Fraction, float]:
+    def size(influence: Influence) -> tuple[Probability, float]:
         before, after = influence.before.probability, influence.after.probability
         shift = abs(after - before)
-        if not influence.exact and shift < min(after, 1 - after) * Fraction(_NO_EFFECT):
-            shift = Fraction(0)
-        return shift, 0.0 if influence.direction == "neither" else abs(influence.ratio.log)
+        strength = 0.0 if influence.direction == "neither" else round(abs(influence.ratio.log), 9)
+        if influence.exact:
+            return shift, strength
+        # Rounding keeps equal findings in the order given.
+        felt = shift > min(after, 1 - after) * Fraction(_NO_EFFECT)
+        return round(log_of(shift), 9) if felt else -math.inf, strength
 
     return sorted(influences, key=size, reverse=True)

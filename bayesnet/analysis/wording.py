@@ -136,7 +136,7 @@ class Ratio(NamedTuple):
         value = self.top / self.bottom
         simple = value and _simple(value)
         if not simple:
-            return decimal(value)
+            return figure(value, fractions=False)
         return f"{simple.numerator:,}" + (f"/{simple.denominator:,}" if simple.denominator > 1 else "")
 
     def odds(self) -> str:

@@ -53,15 +53,18 @@ class Chart(Picture):
         return output.getvalue()
 
 
-class Bar(NamedTuple):
-    """A range of the posterior, and the values that give its ends. It is `rising` if they rise with it."""
+class End(NamedTuple):
+    """One end of a tornado's bar: the posterior, the value that gives it, and whether that is a rise."""
 
+    posterior: Probability
+    value: str
+    raised: bool
+
+
+class Bar(NamedTuple):
     name: str
-    low: Probability
-    high: Probability
-    low_at: str
-    high_at: str
-    rising: bool
+    low: End
+    high: End
 
 
 def step_chart(
@@ -94,21 +97,23 @@ def step_chart(
 
 def tornado(subject: str, swing: str, posterior: Probability, bars: Sequence[Bar]) -> Chart:
     """A bar per number, each end labelled with the value that gives it."""
-    figure, axes = _canvas(f"Chance of {subject}", 1.9 + 0.42 * len(bars))
+    names = [_text(bar.name, 44, 8) for bar in bars]
+    lines = max([2, *(name.count("\n") + 1 for name in names)])
+    figure, axes = _canvas(f"Chance of {subject}", 2.1 + (0.1 + 0.16 * lines) * len(bars))
     centre = float(posterior)
     for row, bar in enumerate(bars):
-        for end, text, raised, side in (
-            (bar.low, bar.low_at, not bar.rising, -1),
-            (bar.high, bar.high_at, bar.rising, 1),
-        ):
+        for (end, text, raised), side in (bar.low, -1), (bar.high, 1):
             axes.barh(row, float(end) - centre, 0.6, centre, color=theme.BLUE if raised else theme.GOLD)
             align = "left" if side > 0 else "right"
             _note(axes, text, float(end), row, (4 * side, 0), ha=align, va="center", color=theme.MUTED)
     axes.axvline(centre, color=theme.INK, linewidth=1)
-    axes.set_yticks(range(len(bars)), [_text(bar.name, 42, 2) for bar in bars])
+    axes.set_yticks(range(len(bars)), names)
     axes.set_ylim(max(len(bars), 1) - 0.5, -0.5)
-    low, high = float(min([centre, *(b.low for b in bars)])), float(max([centre, *(b.high for b in bars)]))
-    margin = 0.17 * (high - low) or 0.05
+    low, high = (
+        float(min([centre, *(b.low.posterior for b in bars)])),
+        float(max([centre, *(b.high.posterior for b in bars)])),
+    )
+    margin = 0.2 * (high - low) or 0.05
     axes.set_xlim(low - margin, high + margin)
     _percent_axis(axes.xaxis)
     axes.set_xticks(
