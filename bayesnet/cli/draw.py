@@ -31,7 +31,9 @@ from bayesnet.render.layout import DIRECTIONS
 @click.option("--focus", multiple=True, metavar="VARIABLE", help="Show only its neighbours and the evidence.")
 @click.option("--tables", is_flag=True, help="Show the conditional probability tables.")
 @click.option(
-    "--direction", metavar="|".join(DIRECTIONS), help="Where the arrows point. By default down, or right for a broad network."
+    "--direction",
+    metavar="|".join(DIRECTIONS),
+    help="Where the arrows point. By default down, or right for a broad network.",
 )
 @click.option("--title", help="A title in place of the file's own.")
 @exact_option

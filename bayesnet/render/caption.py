@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bayesnet.display import from_log, percent, printable, short_fraction
 from bayesnet.model.graph import Model
 from bayesnet.render import theme
-from bayesnet.render.cards import BARE_TABLE, room
+from bayesnet.render.cards import BARE, room
 from bayesnet.render.view import View, named
 
 _MOST_FINDINGS = 30
@@ -48,9 +48,7 @@ def label(own: Caption, series: Sequence[Caption], cards: int) -> str:
         for number in range(max(len(other[part]) for other in series)):
             text = theme.styled("".join(own[part][number : number + 1]), size, colour, bold=not part)
             rows.append(f'<tr><td width="{width}" height="{round(1.45 * size)}">{text}</td></tr>')
-    return (
-        f'<{BARE_TABLE.format(padding=0)}{"".join(rows)}<tr><td height="{6 * scale:.0f}"></td></tr></table>>'
-    )
+    return f'<<table {BARE}>{"".join(rows)}<tr><td height="{6 * scale:.0f}"></td></tr></table>>'
 
 
 def _evidence(model: Model, view: View) -> list[str]:

@@ -16,7 +16,7 @@ from bayesnet.render.view import View, share
 NAME_WIDTH = 28
 STATE_WIDTH = 22
 _BAR = 100
-BARE_TABLE = '<table border="0" cellborder="0" cellspacing="0" cellpadding="{padding}">'
+BARE = 'border="0" cellspacing="0" cellpadding="0"'
 
 
 class Look(NamedTuple):
@@ -122,7 +122,7 @@ def label(own: Card, series: Sequence[Card], table: Table | None) -> str:
     compared = any(row.before is not None for row in rows)
     roles_room = room((", ".join(other.roles) for other in series), 10) if reserve else 0
     heading = (
-        f'{BARE_TABLE.format(padding=0)}<tr><td align="left" balign="left">'
+        f'<table {BARE}><tr><td align="left" balign="left">'
         f"{styled(wrap(own.name, NAME_WIDTH), 14, look.text, bold=True)}</td>"
         f'<td align="right" width="{roles_room}">{styled(" " + ", ".join(own.roles), 10, look.text)}</td>'
         "</tr></table>"
@@ -133,17 +133,15 @@ def label(own: Card, series: Sequence[Card], table: Table | None) -> str:
         name = styled(wrap(row.name, STATE_WIDTH), 12, theme.INK if row.now else theme.MUTED)
         cells = [f'<td align="left" balign="left">{name}</td>', f"<td>{_bars(row, look, compared)}</td>"]
         for field, size, width in columns:
-            strong = field == "value" and bool(row.now)
-            text = styled(
-                getattr(row, field), size, theme.INK if strong else theme.MUTED, strong and row.best
-            )
+            colour = theme.INK if row.now and field != "was" else theme.MUTED
+            text = styled(getattr(row, field), size, colour, bold=row.best and field == "value")
             cells.append(f'<td align="right" width="{width}" height="22">{text}</td>')
         markup.append(f"<tr>{''.join(cells)}</tr>")
     if table is not None:
         markup.append(f'<tr><td {span} align="left">{styled(table.heading, 10, theme.MUTED)}</td></tr>')
         if table.rows:
             markup.append(f"<tr><td {span}>{_grid(table)}</td></tr>")
-    return f"<{BARE_TABLE.format(padding=3)}{''.join(markup)}</table>>"
+    return f'<<table border="0" cellspacing="0" cellpadding="3">{"".join(markup)}</table>>'
 
 
 def room(texts: Iterable[str], size: float) -> int:
@@ -169,7 +167,7 @@ def _bars(row: Row, look: Look, compared: bool) -> str:
         bars += [_bar(0, 1, "none", "none"), _bar(row.before or 0, 3, theme.PRIOR, "none")]
     stack = "".join(f"<tr><td>{bar}</td></tr>" for bar in bars)
     height = 14 if compared else 10
-    return f'{BARE_TABLE.format(padding=0)[:-1]} fixedsize="true" width="{_BAR}" height="{height}">{stack}</table>'
+    return f'<table {BARE} fixedsize="true" width="{_BAR}" height="{height}">{stack}</table>'
 
 
 def _bar(p: Probability, height: int, colour: str, track: str) -> str:
@@ -181,7 +179,7 @@ def _bar(p: Probability, height: int, colour: str, track: str) -> str:
         for width, fill in ((filled, colour), (_BAR - filled, track))
         if width
     )
-    return f"{BARE_TABLE.format(padding=0)}<tr>{''.join(cells)}</tr></table>"
+    return f"<table {BARE}><tr>{''.join(cells)}</tr></table>"
 
 
 def _grid(table: Table) -> str:
@@ -190,7 +188,7 @@ def _grid(table: Table) -> str:
         cells = (
             f'<td align="{"left" if column < table.conditions else "right"}" '
             f'bgcolor="{theme.PAPER if number else theme.TRACK}">'
-            f"{styled(wrap(text, STATE_WIDTH), 10, theme.MUTED if text == '0%' else theme.INK, not number)}</td>"
+            f"{styled(wrap(text, STATE_WIDTH), 10, bold=not number)}</td>"
             for column, text in enumerate(row)
         )
         rows.append(f"<tr>{''.join(cells)}</tr>")

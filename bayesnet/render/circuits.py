@@ -78,7 +78,7 @@ def pack(column: Array) -> str:
     >>> list(base64.b64decode(pack(np.array([1, 0, 64]))))
     [2, 1, 128, 1]
     """
-    steps = np.diff(column.astype(np.int64), prepend=0)
+    steps: Array = np.diff(column.astype(np.int64), prepend=0)
     zigzag = ((steps << 1) ^ (steps >> 63)).astype(np.uint32)
     remaining = zigzag[:, None] >> np.arange(0, 35, 7, dtype=np.uint32)
     needed = remaining > 0

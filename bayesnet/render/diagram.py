@@ -100,8 +100,9 @@ def draw_series(
 
     notes = [f"{len(shown):,} of {len(model.variables):,} variables"] * (len(shown) < len(model.variables))
     notes += ["dotted: by way of others"] * any(not arrow.direct for arrow in layout.arrows)
+    first = "before, and without the intervention" if evidences[0].do else "before"
     captions = [
-        caption.caption(model, view, title, "the step before" if number else "before", notes)
+        caption.caption(model, view, title, "the step before" if number else first, notes)
         for number, (view, title) in enumerate(zip(frames, titles, strict=True))
     ]
     graphs = [layout.graph(label=caption.label(own, captions, len(shown))) for own in captions]

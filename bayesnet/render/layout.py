@@ -11,13 +11,16 @@ from typing import NamedTuple
 import graphviz
 
 from bayesnet.display import quoted
-from bayesnet.errors import BayesNetError
+from bayesnet.errors import BayesNetError, TooLargeError
 from bayesnet.model.graph import Model
 from bayesnet.render import theme
 
 DIRECTIONS = {"down": "TB", "right": "LR", "up": "BT", "left": "RL"}
+MAX_CARDS = 3_000
+MAX_ARROWS = 5_000
+MAX_TIERS_CROSSED = 50_000
 _MOST_TIERS = 6
-_TANGLED = 4_000
+_TANGLED = 3_000
 
 
 class Arrow(NamedTuple):
@@ -28,9 +31,10 @@ class Arrow(NamedTuple):
 
 
 class Layout:
-    """The shown part of a network as a bare graph. Raises BayesNetError for an unknown direction."""
+    """The shown part of a network as a bare graph. Raises BayesNetError and TooLargeError."""
 
     def __init__(self, model: Model, shown: Sequence[int], direction: str | None) -> None:
+        _check(len(shown), MAX_CARDS, "variables")
         self.shown = shown
         self.ids = {v: _identifier(model.variables[v].name, v) for v in shown}
         arrows = _arrows(model, shown)
@@ -38,17 +42,22 @@ class Layout:
         self.flow = _flow(direction, Counter(depth[v] for v in {v for arrow in arrows for v in arrow[:2]}))
         self.arrows = _staggered(arrows, depth, self.flow in ("LR", "RL"))
         # Graphviz's time goes with the number of tiers that the arrows cross.
-        self.crossed = sum(depth[arrow.child] - depth[arrow.parent] + arrow.tiers - 1 for arrow in self.arrows)
+        self.crossed = sum(
+            depth[child] - depth[parent] + tiers - 1 for parent, child, _, tiers in self.arrows
+        )
+        _check(len(arrows), MAX_ARROWS, "arrows")
+        _check(self.crossed, MAX_TIERS_CROSSED, "stretches of arrow from one tier to the next")
 
     def graph(self, **attributes: str) -> graphviz.Digraph:
         """An empty graph with the settings that suit this many variables."""
         count = len(self.shown)
-        settings = {"rankdir": self.flow, "nodesep": "0.3", "ranksep": "0.5" if count < 20 else "0.8"}
+        gap = 0.5 if count < 20 else 0.8 if self.flow in ("TB", "BT") else 1.8
+        settings = {"rankdir": self.flow, "nodesep": "0.3", "ranksep": str(gap)}
         if self.crossed > _TANGLED:
             # It would spend minutes on straightening arrows that nobody can follow at this size.
             settings |= {"nslimit": "0.5", "mclimit": "0.1", "splines": "line", "outputorder": "edgesfirst"}
         if count - len({v for arrow in self.arrows for v in arrow[:2]}) > 4:
-            settings |= {"pack": "20", "packmode": "node"}
+            settings |= {"pack": "20", "packmode": "array_i"}
         return theme.digraph("network", **settings, **attributes)
 
     def connect(self, graph: graphviz.Digraph, arrow: Arrow, **attributes: str) -> None:
@@ -58,6 +67,16 @@ class Layout:
         if arrow.tiers > 1:
             attributes["minlen"] = str(arrow.tiers)
         graph.edge(self.ids[arrow.parent], self.ids[arrow.child], **attributes)
+
+
+def _check(count: int, limit: int, things: str) -> None:
+    if count > limit:
+        raise TooLargeError(
+            f"The diagram would have {count:,} {things}, and the limit is {limit:,}. "
+            'Draw a smaller neighbourhood: focus="NAME", or --focus NAME.',
+            count,
+            limit,
+        )
 
 
 def _identifier(name: str, position: int) -> str:
@@ -110,15 +129,14 @@ def _flow(direction: str | None, crowd: Counter[int]) -> str:
 def _staggered(arrows: Sequence[Arrow], depth: dict[int, int], sideways: bool) -> list[Arrow]:
     """Spread the loose ends of a crowded tier over several, or a hub's children make one endless row."""
     children = Counter(arrow.parent for arrow in arrows)
-    has_parents = {arrow.child for arrow in arrows}
-    crowd = Counter(depth[v] for v in has_parents.union(children))
+    parents = Counter(arrow.child for arrow in arrows)
+    crowd = Counter(depth[v] for v in parents | children)
     room = max(6, math.isqrt(len(depth))) * (2 if sideways else 1)
     seen: Counter[int] = Counter()
     extra: dict[int, int] = {}
     staggered = []
     for arrow in arrows:
-        lone_root = arrow.parent not in has_parents and children[arrow.parent] == 1
-        end = arrow.parent if lone_root else None if children[arrow.child] else arrow.child
+        end = next((v for v in (arrow.child, arrow.parent) if parents[v] + children[v] == 1), None)
         if end is not None and end not in extra:
             extra[end] = seen[depth[end]] % min(math.ceil(crowd[depth[end]] / room), _MOST_TIERS)
             seen[depth[end]] += 1

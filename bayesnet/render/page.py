@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from html import escape
 from importlib.resources import files
 from os import PathLike
@@ -13,16 +13,18 @@ from string import Template
 from typing import Any
 
 from bayesnet.display import printable, quoted
-from bayesnet.errors import BayesNetError, TooLargeError
+from bayesnet.errors import BayesNetError, InvalidNetworkError, TooLargeError
 from bayesnet.files import whole
 from bayesnet.inference.engine import Engine
 from bayesnet.model.evidence import Evidence, read_evidence
 from bayesnet.model.graph import Model
+from bayesnet.model.questions import Question, read_question
 from bayesnet.render.circuits import Circuits
 from bayesnet.render.layout import Layout
 from bayesnet.render.page_cards import scene, text
 from bayesnet.render.view import View
 
+MAX_PAGE_STATES = 20_000
 _SCRIPTS = ("wording.js", "circuit.js", "evidence.js", "viewport.js", "page.js")
 
 
@@ -57,11 +59,17 @@ def build_page(
     """The page that opens on `view`, with the model's questions as presets. Raises TooLargeError."""
     model = engine.model
     title = title or "Bayesian network"
+    if (states := sum(model.sizes[v] for v in layout.shown)) > MAX_PAGE_STATES:
+        raise TooLargeError(
+            f"The page would have {states:,} states to click, and the limit is {MAX_PAGE_STATES:,}. "
+            "Save a static diagram instead: .svg, .png or .pdf.",
+            states,
+            MAX_PAGE_STATES,
+        )
     circuits = Circuits(engine)
     start = _opening(circuits.setting({}, view.evidence.do), view.evidence, ask)
-    presets = [
-        _preset(model, circuits, question, number) for number, question in enumerate(model.questions, 1)
-    ]
+    questions = list(_questions(model))
+    presets = [_preset(model, circuits, question) for question in questions]
     data = {
         "variables": [{"name": variable.name, "states": variable.states} for variable in model.variables],
         "circuits": circuits.circuits,
@@ -75,7 +83,7 @@ def build_page(
         title=text(title),
         note=f" {hidden:,} more variables count, but are not shown; dotted arrows pass through them."
         * bool(hidden),
-        story=_story(model, [preset["title"] for preset in presets]),
+        story=_story(model, questions),
         # Without `<`, no name can end the script element or open a comment in it.
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
         style=_asset("page.css"),
@@ -99,24 +107,34 @@ def _opening(setting: int, evidence: Evidence, ask: Sequence[int]) -> dict[str, 
     }
 
 
-def _preset(model: Model, circuits: Circuits, question: Any, number: int) -> dict[str, Any]:
-    try:
-        if not isinstance(question, Mapping):
-            raise BayesNetError("It is not a mapping. Write its `ask` and `given` as keys.")
-        evidence = read_evidence(model, *(question.get(key) or None for key in ("given", "likelihood", "do")))
-        setting = circuits.setting(question.get("set") or {}, evidence.do)
-        opening = _opening(setting, evidence, model.positions(question.get("ask") or ()))
-    except TooLargeError:
-        raise
-    except BayesNetError as error:
-        raise BayesNetError(f"Question {number} cannot become a button on the page: {error}") from error
-    return {"title": str(question.get("title") or f"Question {number}"), **opening}
+def _questions(model: Model) -> Iterator[Question]:
+    for number, written in enumerate(model.questions, 1):
+        try:
+            yield read_question(model, written)
+        except InvalidNetworkError as error:
+            raise InvalidNetworkError(
+                f"question {number} cannot become a button on the page: {error.problem}",
+                error.remedy,
+                value=error.value,
+                path=("questions", number - 1, *error.path),
+            ) from None
 
 
-def _story(model: Model, titles: Sequence[str]) -> str:
-    paragraphs = filter(None, (" ".join(part.split()) for part in re.split(r"\n\s*\n", model.description)))
-    parts = [f"<p>{text(paragraph)}</p>" for paragraph in paragraphs]
-    if titles:
-        parts.append("<h2>Questions</h2>")
-        parts += (f'<button class="preset" type="button">{text(title)}</button>' for title in titles)
+def _preset(model: Model, circuits: Circuits, question: Question) -> dict[str, Any]:
+    evidence = read_evidence(model, **question.evidence)
+    ask = model.positions(question.ask) if len(question.ask) < len(model.variables) else ()
+    return _opening(circuits.setting(question.set, evidence.do), evidence, ask)
+
+
+def _story(model: Model, questions: Sequence[Question]) -> str:
+    parts = [_paragraphs(model.description), "<h2>Questions</h2>" * bool(questions)]
+    for number, question in enumerate(questions, 1):
+        title = text(question.title or f"Question {number}")
+        parts.append(f'<button class="preset" type="button">{title}</button>')
+        parts.append(f'<div class="remark">{_paragraphs(question.description)}</div>')
     return "".join(parts)
+
+
+def _paragraphs(prose: str) -> str:
+    paragraphs = (" ".join(part.split()) for part in re.split(r"\n\s*\n", prose))
+    return "".join(f"<p>{text(paragraph)}</p>" for paragraph in paragraphs if paragraph)

@@ -17,7 +17,7 @@ from bayesnet.render.layout import Arrow, Layout
 from bayesnet.render.renderer import render
 from bayesnet.render.tables import table
 from bayesnet.render.theme import wrap
-from bayesnet.render.view import View, share
+from bayesnet.render.view import View
 
 _MARGIN = 24
 _MOST_ROWS = 12
@@ -44,7 +44,7 @@ def scene(model: Model, layout: Layout, view: View, tables: bool) -> Scene:
     cards = {v: _card(model, v, view.now[v], tables) for v in layout.shown}
     graph = layout.graph()
     for v, card in cards.items():
-        inches = {"width": f"{card.width / 72:.3f}", "height": f"{(card.height + 10) / 72:.3f}"}
+        inches = {"width": f"{card.width / 72:.3f}", "height": f"{card.height / 72:.3f}"}
         graph.node(layout.ids[v], "", fixedsize="true", id=str(v), **inches)
     for number, arrow in enumerate(layout.arrows):
         layout.connect(graph, arrow, id=str(number), arrowsize="1")
@@ -87,12 +87,11 @@ def _card(model: Model, v: int, belief: list[Probability], tables: bool) -> _Car
     scrolls = len(names) > _MOST_ROWS
     # Half a row shows that there is more.
     rows_height = int(row_height * (_MOST_ROWS - 1.5 if scrolls else len(names)))
-    width = max(name_width + 270 + 12 * scrolls, _pixels(heading, 16.5) + 22)
+    width = max(name_width + 292 + 12 * scrolls, _pixels(heading, 16.5) + 130)
     height = 20 + 18 * len(heading) + rows_height
 
     rows = []
-    for number, (state, lines) in enumerate(zip(variable.states, names, strict=True)):
-        p = share(belief, [number])
+    for state, lines, p in zip(variable.states, names, belief, strict=True):
         rows.append(
             f'<button class="state" type="button" data-variable="{escape(variable.name)}" '
             f'data-state="{escape(state)}" data-probability="{float(p)!r}">'
@@ -103,10 +102,11 @@ def _card(model: Model, v: int, belief: list[Probability], tables: bool) -> _Car
     about = text(
         ": ".join(filter(None, [variable.title or variable.name, " ".join(variable.description.split())]))
     )
-    content = f'<h2 id="v{v}" title="{about}">{_lines(heading)}</h2><span class="role"></span>'
+    title = f'<h2 id="v{v}" title="{about}">{_lines(heading)}</h2>'
+    content = f'<div class="heading">{title}<span class="role"></span></div>'
     if variable.parents:
         content += f'<p class="parents">depends on {text(listed(variable.parents))}</p>'
-    content += f'<div class="states{" scrolls" * scrolls}">{"".join(rows)}</div>'
+    content += f'<div class="{"scrolls" * scrolls}">{"".join(rows)}</div>'
     if tables:
         grid = table(model, v)
         columns = list(zip(*grid.rows, strict=True))

@@ -14,9 +14,10 @@ from bayesnet.inference.engine import Engine
 from bayesnet.model.evidence import NO_EVIDENCE, Evidence
 from bayesnet.model.graph import Model
 
-MAX_CARDS = 3_000
 # Fractions are free when even the whole joint is this small.
 _EXACT_JOINT = 20_000
+# They cost far more than floats, and must never be what takes a diagram past a low limit.
+_EXACT_HEADROOM = 10_000
 _BELOW_ONE = math.nextafter(1, 0)
 
 Beliefs = dict[int, list[Probability]]
@@ -37,10 +38,10 @@ class View:
         free = self.now.keys() - named(self.evidence)
         if self.before is None or len(free) < 7:
             return set()
-        shift = {
-            v: round(sum(abs(p - q) for p, q in zip(self.now[v], self.before[v], strict=True)) / 2, 12)
-            for v in free
-        }
+        shift = {}
+        for v in free:
+            gaps = [abs(float(p) - float(q)) for p, q in zip(self.now[v], self.before[v], strict=True)]
+            shift[v] = round(sum(gaps) / 2, 12)
         # Those tied with the first to miss out are left out too: the choice among them would be arbitrary.
         missed = sorted(shift.values(), reverse=True)[math.isqrt(len(free))]
         return {v for v in free if shift[v] > max(missed, 0.05)}
@@ -52,20 +53,12 @@ def named(evidence: Evidence) -> set[int]:
 
 
 def shown_variables(model: Model, focus: Sequence[int], also: Iterable[int]) -> list[int]:
-    """Everything, or the Markov blankets of `focus` and the variables in `also`. Raises TooLargeError."""
-    shown = list(range(len(model.variables)))
-    if focus:
-        families = [(child, *parents) for child, parents in enumerate(model.parents)]
-        centre = set(focus)
-        shown = sorted({*also, *(v for family in families if centre.intersection(family) for v in family)})
-    if len(shown) > MAX_CARDS:
-        raise TooLargeError(
-            f"The diagram would have {len(shown):,} variables, and the limit is {MAX_CARDS:,}. Draw the "
-            'neighbourhood of one variable: focus="NAME", or --focus NAME.',
-            len(shown),
-            MAX_CARDS,
-        )
-    return shown
+    """Everything, or the Markov blankets of `focus` and the variables in `also`."""
+    if not focus:
+        return list(range(len(model.variables)))
+    families = [(child, *parents) for child, parents in enumerate(model.parents)]
+    centre = set(focus)
+    return sorted({*also, *(v for family in families if centre.intersection(family) for v in family)})
 
 
 def views(
@@ -73,14 +66,14 @@ def views(
 ) -> list[View]:
     """A view for each evidence in turn, set against the one before it, and the first against the prior."""
     if exact is None:
-        exact = math.prod(engine.model.sizes) <= _EXACT_JOINT
+        exact = math.prod(engine.model.sizes) <= min(_EXACT_JOINT, min(engine.limits) / _EXACT_HEADROOM)
     found: list[View] = []
     for evidence in evidences:
         values, chance = queries.posteriors(engine, evidence, shown, exact)
         if found:
             before: Beliefs | None = found[-1].now
         else:
-            before = prior(engine, shown, exact) if named(evidence) else None
+            before = _prior(engine, shown, exact) if named(evidence) else None
         probability = chance.value
         if not exact and probability > 0.999:
             probability = min(probability, _BELOW_ONE) if _could_fail(engine, evidence) else 1.0
@@ -90,8 +83,8 @@ def views(
     return found
 
 
-def prior(engine: Engine, shown: Sequence[int], exact: bool = False) -> Beliefs | None:
-    """Beliefs without evidence, or None if they are past the limits, as they can be when a posterior is not."""
+def _prior(engine: Engine, shown: Sequence[int], exact: bool) -> Beliefs | None:
+    """Beliefs without evidence, or None past the limits, which a posterior may well stay within."""
     try:
         values = queries.posteriors(engine, NO_EVIDENCE, shown, exact).values
     except TooLargeError:

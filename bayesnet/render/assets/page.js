@@ -144,6 +144,7 @@ function showEvidence({ log }, notable) {
     });
     return button;
   }));
+  byId("findings").scrollLeft = byId("findings").scrollWidth;
 
   const fragment = toFragment(view, variables);
   presetButtons.forEach((button, number) => {

@@ -85,11 +85,18 @@ function startViewport(cards) {
     if (extent.hasPointerCapture(event.pointerId)) viewport.scrollBy(-event.movementX, -event.movementY);
   });
 
+  const narrow = matchMedia("(max-width: 700px)");
+  function suitScreen() {
+    showList(false);
+    if (narrow.matches && fitting() < 0.8) showList(true);
+  }
+  narrow.addEventListener("change", suitScreen);
+
   // A notebook may lay the page out only later, when its cell comes into view.
   const firstSize = new ResizeObserver(() => {
     if (!viewport.offsetWidth) return;
     firstSize.disconnect();
-    showList(window.innerWidth <= 700 && fitting() < 0.8);
+    suitScreen();
   });
   firstSize.observe(viewport);
 }

@@ -1,0 +1,295 @@
+import json
+import math
+import os
+from contextlib import closing
+from urllib.parse import urlencode
+
+import pytest
+
+import bayesnet as bn
+from bayesnet.display import from_log, percent
+from bayesnet.formats.bundled import bundled_names, bundled_path
+from bayesnet.render import circuits
+from benchmarks.browser import chromium
+from tests.oracle import RandomNetwork, shared
+from tests.test_diagram import ODD_NAMES, chain, network, noisy_copy, odd_network
+
+READ = """() => [...document.querySelectorAll("[data-state]")].map(
+  ({ dataset }) => [dataset.variable, dataset.state, Number(dataset.probability)])"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as found:
+        if found is None:
+            (pytest.fail if os.environ.get("BAYESNET_REQUIRE_BROWSER") else pytest.skip)(
+                "there is no Chromium"
+            )
+        yield found
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens a page from a file, and fails the test on a script error or a request for anything else."""
+    faults = []
+    with closing(browser.new_page()) as tab:
+        tab.set_default_timeout(10_000)
+        tab.on("pageerror", lambda error: faults.append(error))
+        tab.on("request", lambda r: r.url.startswith(("data:", tmp_path.as_uri())) or faults.append(r.url))
+
+        def open_page(saveable, fragment="", width=1280):
+            path = tmp_path / f"page{len(list(tmp_path.iterdir()))}.html"
+            saveable.save(path)
+            tab.set_viewport_size({"width": width, "height": 800})
+            tab.goto(path.as_uri() + fragment)
+            return tab
+
+        yield open_page
+    assert faults == []
+
+
+def control(page, variable, state):
+    return page.locator(f'[data-variable="{variable}"][data-state="{state}"]')
+
+
+def probability(page, variable, state):
+    return float(control(page, variable, state).get_attribute("data-probability"))
+
+
+def assert_matches(page, net, **evidence):
+    expected = net.marginals(**evidence)
+    shown = {(variable, state): p for variable, state, p in page.evaluate(READ)}
+    assert shown == pytest.approx({(v, s): p for v in expected for s, p in expected[v].items()}, abs=1e-9)
+    log = page.evaluate("Number(document.getElementById('chance').dataset.logProbability)")
+    assert log == pytest.approx(expected.log_probability, abs=1e-9, rel=1e-12)
+
+
+def test_clicking_through_monty_hall(visit):
+    net = bn.example("monty_hall")
+    page = visit(net.explore())
+    assert_matches(page, net)
+    control(page, "Pick", "A").click()
+    control(page, "Host", "B").click()
+    assert probability(page, "Car", "C") == pytest.approx(2 / 3, abs=1e-12)
+    assert_matches(page, net, given={"Pick": "A", "Host": "B"})
+    assert control(page, "Car", "C").inner_text().split() == ["C", "66.7%", "was", "33.3%"]
+    assert page.inner_text("#chance") == "P(evidence) = 16.7%"
+
+    for variable, state in [("Car", "B"), ("Host", "A"), ("Pick", "B")]:
+        assert "ruled out" in control(page, variable, state).inner_text()
+        assert control(page, variable, state).is_disabled()
+        control(page, variable, state).click(force=True)
+    assert_matches(page, net, given={"Pick": "A", "Host": "B"})
+
+    control(page, "Host", "C").click()
+    assert_matches(page, net, given={"Pick": "A", "Host": "C"})
+    control(page, "Host", "C").click()
+    assert_matches(page, net, given={"Pick": "A"})
+    page.get_by_role("button", name="Take back Pick = A").click()
+    assert_matches(page, net)
+
+
+def test_the_link_carries_the_evidence_and_reset_clears_it(visit):
+    net = bn.example("taxi")
+    page = visit(net.explore(given={"Witness": "green"}))
+    assert_matches(page, net, given={"Witness": "green"})
+    control(page, "Witness", "blue").click()
+    assert page.url.endswith("#Witness=blue")
+    page.reload()
+    assert_matches(page, net, given={"Witness": "blue"})
+    page.get_by_role("button", name="Reset").click()
+    page.reload()
+    assert_matches(page, net)
+
+
+@pytest.mark.parametrize("fragment", ["#Pick=A&Hots=B", "#Pick=A&Host=A", "#Pick=%", "#Pick:1,2", "#@9"])
+def test_a_wrong_link_says_so_and_applies_none_of_itself(visit, fragment):
+    net = bn.example("monty_hall")
+    page = visit(net.explore(), fragment)
+    assert "not applied" in page.get_by_role("alert").inner_text().lower()
+    assert_matches(page, net)
+
+
+def test_questions_are_presets_with_every_kind_of_evidence(visit):
+    questions = [
+        {"title": "One of", "ask": "A", "given": {"D": ["x", "z"]}},
+        {"title": "Unsure", "ask": ["A", "B"], "likelihood": {"C": {"yes": "80%", "no": "1/5"}}},
+        {"title": "Force", "ask": "C", "do": {"B": "no"}, "given": {"C": "yes"}},
+        {"title": "Rarer", "ask": "A", "set": {"rate": "1%"}, "do": {"C": "no"}, "given": {"B": "yes"}},
+    ]
+    variables = {
+        "A": {"probability": "rate"},
+        "B": noisy_copy("A"),
+        "C": noisy_copy("B"),
+        "D": {"states": ["x", "y", "z"], "parents": ["A"], "table": {"yes": "uniform", "no": "y"}},
+    }
+    net = bn.Network.from_dict(
+        {
+            "description": "A story.",
+            "parameters": {"rate": 0.3},
+            "variables": variables,
+            "questions": questions,
+        }
+    )
+    page = visit(net.explore())
+    assert page.get_by_text("A story.").is_visible()
+    for question in questions:
+        page.get_by_role("button", name=question["title"], exact=True).click()
+        page.reload()
+        evidence = {key: question[key] for key in ("given", "likelihood", "do") if key in question}
+        assert_matches(page, net.with_parameters(question.get("set")), **evidence)
+        assert page.locator(".preset[aria-pressed=true]").inner_text() == question["title"]
+        assert page.locator("#arrows .cut").count() == len(question.get("do", {}))
+    assert "was 1%" in control(page, "A", "yes").inner_text()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_networks_match_enumeration_and_rule_out_just_what_is_impossible(visit, seed):
+    oracle = RandomNetwork(seed)
+    evidence = next(e for e in iter(oracle.evidence, None) if oracle.total(**e))
+    page = visit(oracle.net.draw(**evidence))
+    disabled = page.eval_on_selector_all(
+        "[data-state]", "all => all.map((one) => one.ariaDisabled === 'true')"
+    )
+    for (variable, state, p), is_disabled in zip(page.evaluate(READ), disabled, strict=True):
+        assert p == pytest.approx(float(oracle.marginal(variable, **evidence)[state]), abs=1e-12)
+        assert is_disabled == (
+            not oracle.total(**{**evidence, "given": {**evidence["given"], variable: state}})
+        )
+
+
+def test_clicking_through_alarm(visit):
+    net = bn.load(shared("networks/alarm.bif.gz"))
+    given = json.loads(shared("networks/alarm.json").read_text())[0]["given"]
+    page = visit(net.explore())
+    for variable, state in given.items():
+        control(page, variable, state).click()
+    assert_matches(page, net, given=given)
+    assert page.locator(".moved").count() == net.draw(given=given).dot.count("moved most")
+
+
+def test_pathfinder_matches_and_keeps_its_likeliest_faults_on_top(visit):
+    net = bn.load(shared("networks/pathfinder.bif.gz"))
+    given = json.loads(shared("networks/pathfinder.json").read_text())[0]["given"]
+    page = visit(net.explore(), "#" + urlencode(given))
+    assert_matches(page, net, given=given)
+    first = page.locator('[data-variable="Fault"]').first
+    assert first.get_attribute("data-state") == net.query("Fault", given).best
+
+
+def test_underflow_that_reverses_is_answered_and_rules_nothing_out(visit):
+    children = {f"F{i}": noisy_copy("C", *([0.5, 1e-40] if i < 12 else [1e-40, 0.5])) for i in range(24)}
+    net = network(C={"probability": 0.3}, **children)
+    given = dict.fromkeys(children, "yes")
+    page = visit(net.explore(given=given))
+    assert probability(page, "C", "yes") == pytest.approx(0.3, abs=1e-9)
+    assert_matches(page, net, given=given)
+    assert page.inner_text("#chance") == "P(evidence) = 2.4e-484"
+
+    page = visit(net.explore(given=dict.fromkeys(list(children)[:12], "yes")))
+    assert ">99.999999%" in control(page, "C", "yes").inner_text()
+    assert "<1e-300" in control(page, "C", "no").inner_text()
+    control(page, "C", "no").click()
+    assert probability(page, "C", "no") == 1
+
+
+def test_the_script_words_numbers_as_python_does(visit):
+    page = visit(chain(2).explore())
+    numbers = [0, 1, 1 / 16, 1 / 32, 5 / 16, 1e-310, *(10 ** (-k / 3) for k in range(1, 60))]
+    numbers += [1 - p for p in numbers]
+    assert page.evaluate("all => all.map(percent)", numbers) == [*map(percent, numbers)]
+    logs = [-0.5, -30.0, -700.0, -1000 * math.log(10), -12345.6]
+    assert page.evaluate("all => all.map(fromLog)", logs) == [*map(from_log, logs)]
+
+
+def test_odd_names_stay_text_also_in_the_link(visit):
+    net = odd_network()
+    page = visit(net.draw(tables=True))
+    assert page.title() == page.inner_text("h1") == "</title>\\G <i>"
+    assert page.locator(".card h2").all_inner_texts() == ODD_NAMES
+    assert page.locator("img, b, body script:not([id])").count() == 1
+    page.evaluate("document.querySelectorAll('.state:first-child').forEach((button) => button.click())")
+    page.reload()
+    assert_matches(page, net, given={name: variable.states[0] for name, variable in net.variables.items()})
+
+
+def test_it_works_by_keyboard_and_tells_a_screen_reader(visit):
+    page = visit(bn.example("taxi").draw("Taxi"))
+    page.get_by_label("Find a variable").fill("wit")
+    for key in ["Tab", "ArrowDown", "Space"]:
+        page.keyboard.press(key)
+    assert probability(page, "Taxi", "blue") == pytest.approx(17 / 29)
+    assert page.get_by_role("group", name="Witness").get_by_role("button", pressed=True).count() == 1
+    assert page.get_by_role("status").text_content() == "Witness = green. P(evidence) = 29%. Taxi: blue 58.6%"
+    page.keyboard.press("Enter")
+    assert probability(page, "Taxi", "blue") == pytest.approx(0.85)
+
+
+def test_find_zoom_and_pan_on_a_long_network(visit):
+    page = visit(chain(40).explore())
+    card = page.get_by_role("group", name="V33")
+    page.get_by_label("Find a variable").fill("v33")
+    found = card.bounding_box()
+    assert 100 < found["y"] < 700
+    page.mouse.move(found["x"] - 10, 400)
+    page.mouse.down()
+    page.mouse.move(found["x"] - 10, 500)
+    page.mouse.up()
+    assert card.bounding_box()["y"] == pytest.approx(found["y"] + 100, abs=2)
+    page.get_by_role("button", name="Zoom in").click()
+    assert card.bounding_box()["width"] == pytest.approx(1.3 * found["width"], abs=1)
+
+
+def test_at_phone_width_nothing_spills_sideways(visit):
+    page = visit(bn.example("monty_hall").explore(), width=360)
+    control(page, "Host", "B").click()
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    clipped = "all => all.filter((one) => one.scrollHeight > one.clientHeight + 1).length"
+    assert page.eval_on_selector_all(".card, .card > div", clipped) == 0
+    box = control(page, "Host", "B").bounding_box()
+    assert box["x"] >= 0 and box["x"] + box["width"] <= 360 and box["height"] >= 24
+
+
+def test_the_page_runs_in_a_notebook_cell(visit):
+    page = visit(chain(2).explore())
+    page.set_content(bn.example("taxi").explore()._repr_html_())
+    frame = page.frame_locator("iframe")
+    control(frame, "Witness", "blue").click()
+    assert probability(frame, "Taxi", "blue") == pytest.approx(68 / 71)
+
+
+def test_a_network_too_large_for_a_page_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(circuits, "MAX_PAGE_PRODUCTS", 100)
+    with pytest.raises(bn.TooLargeError, match=r"limit is 100 .* static diagram"):
+        chain(30).draw().save(tmp_path / "chain.html")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_too_many_states_for_a_page_are_refused():
+    net = network(N={"states": [f"s{i}" for i in range(20_001)], "prior": "uniform"})
+    with pytest.raises(bn.TooLargeError, match="20,000"):
+        net.explore()
+
+
+def test_a_faulty_question_is_named_and_spares_the_static_diagram():
+    net = bn.Network.from_dict(
+        {"variables": {"A": {"probability": 0.3}}, "questions": [{"Given": {"A": "yse"}}]}
+    )
+    assert "30%" in net.draw().svg
+    with pytest.raises(bn.InvalidNetworkError, match=r"question 1 .* 'yes'"):
+        net.explore()
+
+
+def test_every_bundled_question_is_answered_by_its_preset(visit):
+    for name in bundled_names():
+        scenario = bn.load_scenario(bundled_path(name))
+        page = visit(scenario.network.explore())
+        for number, question in enumerate(scenario.questions):
+            page.evaluate("number => document.querySelectorAll('.preset')[number].click()", number)
+            assert_matches(page, scenario.network.with_parameters(question.set), **question.evidence)
+
+
+def test_the_alarm_page_is_small_and_names_no_host():
+    html = bn.load(shared("networks/alarm.bif.gz")).explore().html
+    assert len(html.encode()) < 300_000
+    assert "://" not in html
