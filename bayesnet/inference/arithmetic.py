@@ -39,7 +39,15 @@ class Arithmetic:
 
     def contract(self, left: Array, right: Array) -> Array:
         """A stack of matrix products: (batch, rows, summed) by (batch, summed, columns)."""
-        product: Array = left * right if left.shape[2] == 1 else left @ right
+        product: Array
+        if left.shape[2] > 1:
+            product = left @ right
+        elif left.size < 2000 or not 1 < right.shape[2] <= 4:
+            product = left * right
+        else:  # NumPy is slow where its innermost loop is short
+            product = np.empty((*left.shape[:2], right.shape[2]), left.dtype)
+            for column in range(right.shape[2]):
+                np.multiply(left[:, :, 0], right[:, :, column], out=product[:, :, column])
         return product
 
     def maximise(self, left: Array, right: Array) -> Array:

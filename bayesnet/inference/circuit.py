@@ -81,7 +81,7 @@ def flat_tables(factors: Factors, request: Request) -> Array:
 def trace(factors: Factors, request: Request, limits: Limits, uses: float) -> Circuit:
     """The circuit for a request, planned with care enough for so many uses. Raises TooLargeError."""
     plan, weighted = _weighted_plan(factors, request, uses)
-    memory, work = 24.0 * sum(plan.entries), 3.0 * sum(step.work for step in plan.steps)
+    memory, work = 24.0 * sum(plan.entries), 3.0 * plan.work
     if memory > min(limits.memory, 2**35) or work > limits.work:
         raise limits.refusal(memory, work)
     return _Tracer(factors, request, plan, weighted).circuit(limits)

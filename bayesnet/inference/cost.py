@@ -49,7 +49,7 @@ def cost(engine: Engine, evidence: Evidence, variables: Sequence[int] | None = N
     """The cost of the marginals of `variables`, or of all. It plans, and computes nothing."""
     names = engine.model.labels.names
     setting = engine.factors.implied(setting_of(engine.model, evidence))
-    goal = Goal("marginals", None if variables is None else tuple(variables))
+    goal = Goal.posteriors(None if variables is None else tuple(variables))
     try:
         routes, fits = engine.routes(setting, goal), True
     except TooLargeError:

@@ -34,10 +34,12 @@ def forward(
     contract, switch = arithmetic.contract, len(values) + plan.sums if maximise else -1
     tape: Tape = {}
     for node, (left, right, _, shape) in enumerate(plan.steps, len(values)):
-        a, b = values[left.node], values[right.node]
-        values[left.node] = values[right.node] = None
-        a = (a if left.axes is None else a.transpose(left.axes)).reshape(left.shape)
-        b = (b if right.axes is None else b.transpose(right.axes)).reshape(right.shape)
+        source, _, axes, stacked = left
+        a, values[source] = values[source], None
+        a = (a.transpose(axes) if axes else a).reshape(stacked)
+        source, _, axes, stacked = right
+        b, values[source] = values[source], None
+        b = (b.transpose(axes) if axes else b).reshape(stacked)
         if node in taped:
             tape[node] = a, b
         if node == switch:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from bayesnet.model.variable import Array
 Scope = tuple[int, ...]
 
 _YES, _NO = 0, 1
-_ALL = slice(None)
+_ALL = repeat(slice(None))
 
 
 class Setting(NamedTuple):
@@ -113,8 +114,10 @@ class Factors:
                 scale *= denominator
             if arithmetic is WHOLE:
                 unit *= scale
-            for scope, array in zip(scopes, own, strict=True):
-                arrays.append(array if free(scope) else array[_index(scope, fixed)])
+            if len(own) == 1:
+                arrays.append(own[0] if free(scopes[0]) else own[0][_index(scopes[0], fixed)])
+            else:
+                arrays += [array[_index(scope, fixed)] for scope, array in zip(scopes, own, strict=True)]
         return arrays, unit
 
     def _shape(self, scope: Scope) -> list[int]:
@@ -128,7 +131,7 @@ class Factors:
         rows, one = arithmetic.rows(self.model.variables[owner])
         scopes = self.scopes[owner]
         if owner not in self.auxiliaries:
-            return [rows.reshape(self._shape(scopes[0]))], one
+            return [rows.reshape([*map(self.sizes.__getitem__, scopes[0])])], one
         arrays = [rows[0]]
         for scope, cause in zip(scopes[1:], self._cause_rows(owner), strict=True):
             link = np.empty((2, *rows[cause].shape), arithmetic.dtype)
@@ -161,4 +164,4 @@ class Factors:
 
 def _index(scope: Scope, fixed: Mapping[int, int]) -> tuple[Any, ...]:
     # The ellipsis keeps a fully sliced factor an array.
-    return (*[fixed.get(variable, _ALL) for variable in scope], ...)
+    return (*map(fixed.get, scope, _ALL), ...)

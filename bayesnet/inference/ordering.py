@@ -49,10 +49,10 @@ def elimination_order(
     graph: Graph = {}
     for scope in scopes:
         for variable in scope:
-            if variable in graph:
-                graph[variable].update(scope)
-            else:
+            if variable not in graph:
                 graph[variable] = set(scope)
+            elif len(scope) > 1:
+                graph[variable].update(scope)
     for variable, neighbours in graph.items():
         neighbours.remove(variable)
     order = _peel(graph, last)
@@ -62,13 +62,12 @@ def elimination_order(
 def _peel(graph: Graph, last: Collection[int]) -> list[int]:
     """Remove from the graph, in order, the variables that add no edge."""
     order = []
-    waiting = list(reversed(graph))
-    for variable in waiting:
-        neighbours = graph.get(variable)
-        if neighbours is None or variable in last:
-            continue
+    waiting = dict.fromkeys(graph)  # a stack that holds nothing twice
+    while waiting:
+        variable = waiting.popitem()[0]
+        neighbours = graph[variable]
         others = len(neighbours) - 1
-        if others > 30:
+        if others > 30 or variable in last:
             continue
         for neighbour in neighbours if others > 0 else ():
             if len(neighbours & graph[neighbour]) < others:
@@ -78,13 +77,12 @@ def _peel(graph: Graph, last: Collection[int]) -> list[int]:
             del graph[variable]
             for neighbour in neighbours:
                 graph[neighbour].remove(variable)
-            waiting += neighbours
+                waiting[neighbour] = None
     return order
 
 
 def _heuristics(varied: bool) -> Iterator[Heuristic]:
     yield Heuristic(1, 1e-3, by_states=varied)
-    yield Heuristic(0, 1)
     if varied:
         yield Heuristic(1, 1e-3)
     yield Heuristic(1, 1e-3, sweep=True)
@@ -95,15 +93,15 @@ def _heuristics(varied: bool) -> Iterator[Heuristic]:
 
 
 def _search(graph: Graph, sizes: Sequence[int], last: Collection[int], uses: float) -> list[int]:
-    best, spent = Attempt([], math.inf, 0), 0
+    best, spent = _smallest_first(graph, sizes, last), 0
     for tried, heuristic in enumerate(_heuristics(len({sizes[variable] for variable in graph}) > 1)):
+        if max(spent, best.operations) * _ENTRIES_PER_OPERATION > best.entries * uses:
+            break
+        if tried > 2 and (spent > _MOST_OPERATIONS or best.entries > _HOPELESS):
+            break
         attempt = _greedy(graph, sizes, last, heuristic, tried, best.entries)
         best = attempt if attempt.entries < best.entries else best
         spent += attempt.operations
-        if spent * _ENTRIES_PER_OPERATION > best.entries * uses:
-            break
-        if tried >= 3 and (spent > _MOST_OPERATIONS or best.entries > _HOPELESS):
-            break
     if not best.order:
         raise TooLargeError(
             f"An exact answer needs a table over more than {_WIDEST} variables, with more than 1e30 "
@@ -112,6 +110,40 @@ def _search(graph: Graph, sizes: Sequence[int], last: Collection[int], uses: flo
             0,
         )
     return best.order
+
+
+def _smallest_first(original: Graph, sizes: Sequence[int], last: Collection[int]) -> Attempt:
+    """Always make the smallest table. Several times quicker than counting edges, and often good enough."""
+    graph = {variable: set(neighbours) for variable, neighbours in original.items()}
+    size = sizes.__getitem__
+    heap = [(v in last, size(v) << min(len(neighbours), 40), v) for v, neighbours in graph.items()]
+    heapify(heap)
+    order, entries, operations = [], 0, 0
+    while heap:
+        # Scores are brought up to date only on reaching the top, and when a table may have shrunk.
+        later, known, variable = heappop(heap)
+        neighbours = graph.get(variable)
+        if neighbours is None:
+            continue
+        own = math.prod(map(size, neighbours), start=size(variable)) if len(neighbours) < 60 else 1 << 60
+        if own > known:
+            heappush(heap, (later, own, variable))
+            continue
+        if own >= 1 << 60:
+            return Attempt([], math.inf, operations)
+        del graph[variable]
+        for neighbour in neighbours:
+            theirs = graph[neighbour]
+            before = len(theirs)
+            theirs |= neighbours
+            theirs.remove(neighbour)
+            theirs.remove(variable)
+            if len(theirs) <= before:
+                heappush(heap, (neighbour in last, own // size(variable), neighbour))
+        order.append(variable)
+        entries += own
+        operations += 1 + len(neighbours)
+    return Attempt(order, entries, operations)
 
 
 def _distances(graph: Graph) -> dict[int, int]:

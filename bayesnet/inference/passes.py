@@ -134,11 +134,13 @@ def marginals(factors: Factors, route: Route, setting: Setting, arithmetic: Arit
 
 
 def joint(factors: Factors, route: Route, setting: Setting, arithmetic: Arithmetic) -> Weighed:
-    """The weight of each combination of states of the plan's result, as the only table."""
+    """The weight of each combination of the free variables' states, in a table keyed by the first of them."""
+    total, free = arithmetic.zero, route.plan.scopes[-1]
     tables: dict[int, Array] = {}
     for run in runs(factors, route, setting, arithmetic):
-        _add(tables, 0, np.atleast_1d(run.result), arithmetic)
-    total = arithmetic.plus.reduce(tables[0].ravel(), keepdims=True).item()
+        total = _sum(total, arithmetic.plus.reduce(run.result.ravel(), keepdims=True).item(), arithmetic)
+        if free:
+            _add(tables, free[0], run.result, arithmetic)
     return Weighed(arithmetic, total, run.unit, tables)
 
 

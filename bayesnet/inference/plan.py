@@ -8,10 +8,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Sequence
-from heapq import heapify, heappop, heapreplace
+from heapq import heappop, heapreplace
 from typing import NamedTuple
 
 from bayesnet.inference.factors import Scope
+
+
+# Makes a named tuple in half the time of its constructor, which shows in a first query.
+_record = tuple.__new__
 
 
 class Operand(NamedTuple):
@@ -19,7 +23,7 @@ class Operand(NamedTuple):
 
     node: int
     scope: Scope
-    axes: tuple[int, ...] | None  # the transposition from the node's own scope, if one is needed
+    axes: list[int] | None  # the transposition from the node's own scope, if one is needed
     shape: tuple[int, int, int]
 
 
@@ -27,7 +31,7 @@ class Step(NamedTuple):
     left: Operand
     right: Operand
     summed: Scope
-    shape: tuple[int, ...]  # of the result
+    shape: list[int]  # of the result
 
     @property
     def work(self) -> int:
@@ -40,6 +44,7 @@ class Plan(NamedTuple):
     entries: list[int]  # in each node
     units: list[tuple[int, ...]]  # the shapes of the tables of ones that follow the given inputs
     steps: list[Step]
+    work: int  # multiply-adds, going forward
     sums: int  # the steps before this one sum; in a search for the best assignment, the rest maximise
 
     @property
@@ -72,6 +77,7 @@ class Builder:
         self.entries: list[int] = []
         self.units: list[tuple[int, ...]] = []
         self.steps: list[Step] = []
+        self.work = 0
         self.holders: dict[int, int] = {}
         holders = self.holders
         for scope in self.scopes:
@@ -92,18 +98,17 @@ class Builder:
 
     def merge(self, left: int, right: int) -> int:
         """Add the step that contracts two nodes, and return the node that it makes."""
-        sizes, holders, scopes = self.sizes, self.holders, self.scopes
-        if self.entries[left] < self.entries[right]:
+        sizes, holders, scopes, entries = self.sizes, self.holders, self.scopes, self.entries
+        if entries[left] < entries[right]:
             left, right = right, left  # the larger operand keeps the order of its axes
         ours, theirs = scopes[left], scopes[right]
         batch: Scope = ()
         rows: Scope = ()
         summed: Scope = ()
-        b = m = k = 1
+        b = k = 1
         for variable in ours:
             if variable not in theirs:
                 rows += (variable,)
-                m *= sizes[variable]
             elif holders[variable] > 2 or variable in self.kept:
                 holders[variable] -= 1
                 batch += (variable,)
@@ -111,36 +116,36 @@ class Builder:
             else:
                 summed += (variable,)
                 k *= sizes[variable]
-        n = self.entries[right] // (b * k)
-        columns = tuple([variable for variable in theirs if variable not in ours]) if n > 1 else ()
-        first, second, result = batch + rows + summed, batch + summed + columns, batch + rows + columns
-        self.steps.append(
-            Step(
-                Operand(left, first, None if first == ours else tuple(map(ours.index, first)), (b, m, k)),
-                Operand(
-                    right, second, None if second == theirs else tuple(map(theirs.index, second)), (b, k, n)
-                ),
-                summed,
-                tuple(map(sizes.__getitem__, result)),
-            )
-        )
+        m, n = entries[left] // (b * k), entries[right] // (b * k)
+        result, second = batch + rows, batch + summed
+        first = result + summed
+        if n > 1:
+            columns = tuple([variable for variable in theirs if variable not in ours])
+            result += columns
+            second += columns
+        ours_axes = None if first == ours else [*map(ours.index, first)]
+        theirs_axes = None if second == theirs else [*map(theirs.index, second)]
+        a = _record(Operand, (left, first, ours_axes, (b, m, k)))
+        c = _record(Operand, (right, second, theirs_axes, (b, k, n)))
+        self.steps.append(_record(Step, (a, c, summed, [*map(sizes.__getitem__, result)])))
+        self.work += b * m * k * n
         scopes.append(result)
-        self.entries.append(b * m * n)
+        entries.append(b * m * n)
         return len(scopes) - 1
 
     def merge_all(self, nodes: Sequence[int]) -> int:
         """Contract several nodes, the two smallest first. Equal ones pair off in a balanced tree."""
-        if len(nodes) < 3:
-            return self.merge(*nodes) if len(nodes) == 2 else nodes[0]
-        heap = [(self.entries[node], node) for node in nodes]
-        heapify(heap)
+        if len(nodes) == 2:
+            return self.merge(nodes[0], nodes[1])
+        entries = self.entries
+        heap = sorted(zip(map(entries.__getitem__, nodes), nodes, strict=True))
         while len(heap) > 1:
             node = self.merge(heappop(heap)[1], heap[0][1])
-            heapreplace(heap, (self.entries[node], node))
+            heapreplace(heap, (entries[node], node))
         return heap[0][1]
 
     def plan(self, sums: int = 0) -> Plan:
-        return Plan(self.scopes, self.entries, self.units, self.steps, sums)
+        return Plan(self.scopes, self.entries, self.units, self.steps, self.work, sums)
 
 
 def plan_elimination(
@@ -159,21 +164,18 @@ def plan_elimination(
     while len(builder.scopes) < 2:
         builder.add_unit(())
 
-    rank = {variable: position for position, variable in enumerate(order)}.__getitem__
     end = len(order) - len(last) if keep_last else len(order)
+    rank = (dict(zip(order, range(end), strict=False)) | dict.fromkeys(order[end:], end)).__getitem__
     buckets: list[list[int]] = [[] for _ in range(end + 1)]
-
-    def place(node: int) -> None:
-        scope = builder.scopes[node]
-        buckets[min(end, *map(rank, scope)) if scope else end].append(node)
-
-    for node in range(len(builder.scopes)):
-        place(node)
-    sums = 0
-    for position in range(end):
-        if position == len(order) - len(last):
+    for node, scope in enumerate(builder.scopes):
+        buckets[min(map(rank, scope)) if scope else end].append(node)
+    sums, second_phase = 0, len(order) - len(last)
+    for position, bucket in enumerate(buckets[:end]):
+        if position == second_phase:
             builder.kept, sums = (), len(builder.steps)
-        if buckets[position]:
-            place(builder.merge_all(buckets[position]))
+        if bucket:
+            node = builder.merge_all(bucket)
+            scope = builder.scopes[node]
+            buckets[min(map(rank, scope)) if scope else end].append(node)
     builder.merge_all(buckets[end])
     return builder.plan(sums)

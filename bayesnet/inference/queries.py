@@ -19,7 +19,7 @@ from bayesnet.inference.factors import Scope, Setting, setting_of
 from bayesnet.inference.passes import Chance as Chance
 from bayesnet.inference.relevance import relevant
 from bayesnet.inference.results import Assignment, Distribution, Joint, Marginals
-from bayesnet.inference.routes import PLANNING_SECONDS, Goal
+from bayesnet.inference.routes import Goal
 from bayesnet.model.evidence import Allowed, Evidence
 from bayesnet.model.variable import Array
 
@@ -86,12 +86,12 @@ def joint(engine: Engine, variables: Sequence[int], evidence: Evidence, exact: b
         entries = min(math.prod(shape), 10**300)
         raise engine.limits.refusal(8.0 * entries, float(entries))
     goal = Goal("joint", asked)
-    setting = relevant(engine.planner(_setting(engine, evidence), goal), asked)
+    setting = relevant(model, _setting(engine, evidence), asked)
     (route,) = engine.routes(setting, goal, exact)
     weighed = passes.weigh(passes.joint, engine.factors, route, setting, exact)
     _check(engine, evidence, weighed.chance)
     free = route.plan.scopes[-1]
-    shares = weighed.shares(weighed.tables[0]).reshape([model.sizes[v] for v in free])
+    shares = weighed.shares(weighed.tables[free[0]]) if free else np.array(Fraction(1) if exact else 1.0)
     if not exact and np.count_nonzero(shares) > 1:
         np.minimum(shares, 1 - 2.0**-53, out=shares)
     values = np.full(shape, Fraction(0) if exact else 0.0)
@@ -147,21 +147,22 @@ def solve(
     setting, switch = setting_of(engine.model, evidence), engine.switch
     program, decided = (None, False) if exact else switch.program(setting, asked)
     if program is None or not decided:
-        goal, sliced = Goal("marginals", asked), engine.factors.implied(setting)
-        if any_scale and asked and len(setting.fixed) + len(setting.weights) > 1:
-            sliced = relevant(engine.planner(sliced, goal), asked)
+        goal, sliced = Goal.posteriors(asked), engine.factors.implied(setting)
+        if any_scale and asked:
+            sliced = relevant(engine.model, sliced, asked)
         routes = engine.routes(sliced, goal, exact)
         seconds = sum([route.seconds for route in routes])
         if program is None or seconds < program.seconds:
             tables: dict[int, Sequence[Any]] = {}
+            job = passes.joint if goal.kind == "joint" else passes.marginals
             for route in routes:
-                weighed = passes.weigh(passes.marginals, engine.factors, route, sliced, exact)
+                weighed = passes.weigh(job, engine.factors, route, sliced, exact)
                 found = weighed.chance
                 if found.log == -math.inf:
                     return (), (), found
                 tables |= {v: _normalised(weighed, table) for v, table in weighed.tables.items()}
             if not exact:
-                switch.charge(setting, asked, seconds + len(routes[0].owners) * PLANNING_SECONDS / 4)
+                switch.charge(setting, asked, len(routes[0].owners), seconds)
             return *_flattened(engine, setting, asked, tables, exact), _certain(evidence, found)
     values, starts, value, log = program.answer(setting)
     return values, starts, _certain(evidence, Chance(value, log))

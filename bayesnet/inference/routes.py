@@ -27,6 +27,11 @@ class Goal(NamedTuple):
     kind: Literal["marginals", "gradients", "joint", "best", "draws"]
     variables: Scope | None = ()  # None is all of them
 
+    @staticmethod
+    def posteriors(variables: Scope | None) -> Goal:
+        """One variable is simply kept to the end, which spares the backward pass."""
+        return Goal("joint" if variables and len(variables) == 1 else "marginals", variables)
+
 
 class Price(NamedTuple):
     """What one number costs, in bytes and in multiply-adds of floats."""
@@ -107,13 +112,12 @@ class Planner(NamedTuple):
             raise self.limits.refusal(whole.memory, whole.work)
         return route
 
-    def _last(self, goal: Goal, asked: Iterable[int], scopes: list[Scope]) -> set[int]:
+    def _last(self, goal: Goal, asked: Iterable[int], scopes: list[Scope], sliced: Scope = ()) -> set[int]:
         """The variables that must outlive the sums."""
         if goal.kind not in ("joint", "best"):
             return set()
-        present = {variable for scope in scopes for variable in scope}
-        last = present.intersection(asked)
-        return set() if goal.kind == "best" and last == present else last
+        last = set(self.factors.axes(asked)).difference(self.setting.fixed, sliced)
+        return set() if goal.kind == "best" and all(map(last.issuperset, scopes)) else last
 
     def _lay_out(
         self,
@@ -124,7 +128,7 @@ class Planner(NamedTuple):
         order: list[int],
         sliced: Scope,
     ) -> Route:
-        sizes, last = self.factors.sizes, self._last(goal, asked, scopes)
+        sizes, last = self.factors.sizes, self._last(goal, asked, scopes, sliced)
         plan = plan_elimination(scopes, sizes, order, last, keep_last=goal.kind == "joint")
         if goal.kind == "best" and not last and set(order).isdisjoint(asked):
             plan = plan._replace(sums=len(plan.steps))
@@ -142,9 +146,9 @@ class Planner(NamedTuple):
         passes = 1 + 2 * len(visited) / len(plan.scopes)
         slices = math.prod([sizes[variable] for variable in sliced])
         steps, entries = len(plan.steps), sum(plan.entries)
-        work = sum([step.work for step in plan.steps]) * passes * slices * self.price.effort
+        work = plan.work * passes * slices * self.price.effort
         seconds = (steps * STEP_SECONDS + entries * ENTRY_SECONDS) * passes * slices + work * WORK_SECONDS
-        memory = self.price.bytes * _most_entries(plan, visited)
+        memory = self.price.bytes * (4 * entries if entries < 10_000 else _most_entries(plan, visited))
         work += (slices - 1) * steps * _STEP_WORK
         return Route(owners, asked, order, sliced, plan, reads, visited, memory, work, seconds)
 

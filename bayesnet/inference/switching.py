@@ -67,11 +67,12 @@ class Switch:
             self._pay(account, min(program.seconds, account.variables * PLANNING_SECONDS))
         return program, program.seconds < account.variables * PLANNING_SECONDS
 
-    def charge(self, setting: Setting, asked: Scope | None, seconds: float) -> None:
-        """Note that a question was answered without a program."""
+    def charge(self, setting: Setting, asked: Scope | None, variables: int, seconds: float) -> None:
+        """Note that a question over so many variables was answered without a program."""
+        seconds += variables * PLANNING_SECONDS / 4
         self._pay(self._account(setting, None), seconds)
         if asked is not None:
-            self._pay(self._account(setting, asked), seconds)
+            self._pay(self._account(setting, asked, variables), seconds)
 
     def for_batch(self, request: Request, seconds: float) -> Program | None:
         """The program for a batch that would take `seconds` without one, if that is worth it and possible."""
@@ -102,10 +103,10 @@ class Switch:
             return range(len(model.sizes))
         return model.ancestors([*asked, *setting.fixed, *setting.weights], setting.cut)
 
-    def _account(self, setting: Setting, asked: Scope | None) -> _Account:
+    def _account(self, setting: Setting, asked: Scope | None, variables: int = 0) -> _Account:
         key = self._key(setting, asked)
         return self._accounts.get(key) or self._accounts.put(
-            key, _Account(len(self._owners(setting, asked))), 20 + len(setting.fixed)
+            key, _Account(variables or len(self._owners(setting, asked))), 20 + len(setting.fixed)
         )
 
     def _request(self, setting: Setting, asked: Scope | None) -> Request:
