@@ -41,6 +41,11 @@ def test_every_dialect_gives_the_same_network(load, name, line_end):
             assert (net.title, content(net)) == ("Garden", GARDEN)
 
 
+@pytest.mark.parametrize("name", ["bnlearn.bif", "hugin.net", "netica.dne"])
+def test_no_break_spaces_from_a_web_page_are_spaces(load, name):
+    assert content(load(name, FILES[name].replace(" ", "\xa0"))) == GARDEN
+
+
 @pytest.mark.parametrize("name", ["hugin.net", "netica.dne", "three.xmlbif", "genie.xdsl"])
 def test_titles_and_descriptions_are_kept(load, name):
     rain = load(name, FILES[name]).variables["Rain"]
@@ -111,6 +116,7 @@ REFUSALS = [
     ("bif", BIF, "( Hose ) {\n  table 0.5, 0.3, 0.2", "( Rain ) {\n table 0.5, 0.5", 15, "two tables"),
     ("bif", BIF, "  table 0.2, 0.8;", "", 3, "'Rain' has no table"),
     ("bif", BIF, "( Rain ) {\n  table", "( Rain | Lawn ) {\n default", 12, "cycle: Rain → Lawn → Rain"),
+    ("bif", BIF, "variable Hose", "varıable Hose", 6, "block here"),
     ("bif", BIF, "wet, dry", "wet, wet", 9, "state 'wet' twice"),
     ("bif", BIF, "discrete [ 2 ] { wet, dry }", "continuous", 10, "'continuous'"),
     ("bif", BIF, "  (yes, off)", "property function max; (yes, off)", 19, "function max"),
@@ -176,6 +182,20 @@ def test_a_default_row_cannot_ask_for_a_table_past_the_limit(load):
     text = "".join(f"variable {name} {{ type discrete [2] {{ a, b }}; }}\n" for name in names)
     with pytest.raises(bn.InvalidNetworkError, match="limit of 50,000,000"):
         load("a.bif", f"{text}probability ( V0 | {', '.join(names[1:])} ) {{ default 0.5, 0.5; }}")
+
+
+@pytest.mark.parametrize(
+    ("name", "limit"),
+    [
+        ("bnlearn.bif", "scanner.MAX_PARTS"),
+        ("genie.xdsl", "scanner.MAX_PARTS"),
+        ("netica.dne", "netica.MAX_INHERITED"),
+    ],
+)
+def test_runaway_structure_is_refused(load, monkeypatch, name, limit):
+    monkeypatch.setattr(f"bayesnet.formats.{limit}", 5)
+    with pytest.raises(bn.InvalidNetworkError, match="more than 5 "):
+        load(name, FILES[name])
 
 
 def test_doubtful_files_open_with_a_warning(load):

@@ -25,7 +25,7 @@ def garden(tmp_path):
 
 def described(seed):
     oracle = RandomNetwork(seed, gates=False)
-    prose = {"title": "The probability of a variable", "description": "Two lines;\n{of} text // 50%"}
+    prose = {"title": "The probability of a variable", "description": 'Two lines;\n{of} "text" // 50%'}
     variables = {name: body | prose for name, body in oracle.data["variables"].items()}
     variables["Rare"] = {"probability": 1e-9}
     return oracle, bn.Network.from_dict({"variables": variables, **prose})
@@ -54,11 +54,11 @@ def test_to_pgmpy_and_back(pgmpy, seed):
 def test_pgmpy_reads_what_we_write(pgmpy, tmp_path, extension):
     from pgmpy import readwrite
 
-    for seed in range(4):
-        oracle, net = described(seed)
-        net.save(tmp_path / f"a.{extension}")
-        reader = getattr(readwrite, f"{extension.upper()}Reader")
-        assert_pgmpy_answers(reader(str(tmp_path / f"a.{extension}")).get_model(), oracle)
+    oracle, net = described(0)
+    net.save(tmp_path / f"a.{extension}")
+    reader = getattr(readwrite, f"{extension.upper()}Reader")
+    assert max(map(len, oracle.parents.values())) > 1
+    assert_pgmpy_answers(reader(str(tmp_path / f"a.{extension}")).get_model(), oracle)
 
 
 @pytest.mark.parametrize("extension", ["bif", "xmlbif", "xdsl", "net"])

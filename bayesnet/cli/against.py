@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -27,7 +28,9 @@ _SAMPLED_VARIABLES = 12
 
 def against_pgmpy(scenario: Scenario) -> bool:
     """Print a line for each question, and return whether the engines agree on them all."""
-    require("pgmpy", "pgmpy")
+    # Importing pgmpy warns of deprecations in parts of it that are not used here.
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        require("pgmpy.inference", "pgmpy")
     agreed = True
     for number, question in enumerate(scenario.questions or _sample_questions(scenario.network), 1):
         network = scenario.network.with_parameters(question.set) if question.set else scenario.network

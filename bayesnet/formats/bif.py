@@ -13,15 +13,14 @@ from bayesnet.display import printable, quoted
 from bayesnet.formats.draft import Draft, Node, parse_numbers
 from bayesnet.formats.properties import notes_in
 from bayesnet.formats.scanner import C_COMMENT, Scanner, Syntax
-from bayesnet.model.labels import shared_labels
 from bayesnet.model.variable import Array
 
 _SYNTAX = Syntax("/", C_COMMENT, r'"[^"\n]*+"', str)
-_BLOCK = re.compile(r"[\s;]*+(?:(network|variable|probability)\b([^{};]*+)\{|\Z)", re.IGNORECASE)
+_BLOCK = re.compile(r"[\s;]*+(?:((?a:network|variable|probability))\b([^{};]*+)\{|\Z)", re.IGNORECASE)
 # A property that lacks its semicolon ends where a line starts something else.
 _PROPERTY = r"property\b(?P<property>(?:[^;\n]++|\n\s*+(?![}(]|(?:property|type|table|default)\b))*+)"
 _TYPE = r"type\s++discrete\s*+(?:\[\s*+(?P<count>\d{1,9})\s*+\])?\s*+\{(?P<states>[^{};]*+)\}"
-_ENTRIES = r"(?P<rows>(?:\([^;}]*+;\s*+)++)|table\b(?P<table>[^;}]*+)|default\b(?P<default>[^;}]*+)"
+_ENTRIES = r"(?P<rows>(?:\([^;]*+;\s*+)++)|table\b(?P<table>[^;}]*+)|default\b(?P<default>[^;}]*+)"
 _STATEMENTS = {
     keyword: (re.compile(rf"[\s;]*+(?:(?P<end>\}})|{pattern})", re.IGNORECASE), expected)
     for keyword, pattern, expected in [
@@ -69,7 +68,7 @@ class _Reader:
     def _blocks(self) -> Iterator[tuple[str, _Block]]:
         text, at = self.scanner.text, 0
         while (start := _BLOCK.match(text, at)) and start[1]:
-            keyword, at = start[1].casefold(), start.end()
+            keyword, at = start[1].lower(), start.end()
             block = _Block(start[2], start.start(1), [])
             pattern, expected = _STATEMENTS[keyword]
             while (statement := pattern.match(text, at)) and statement.lastgroup != "end":
@@ -106,7 +105,7 @@ class _Reader:
         listed, count = types[0]["states"], int(types[0]["count"]) if types[0]["count"] else None
         states = self._names(listed, count)
         # The tables have to fit the list, so a wrong count cannot change the numbers.
-        if count is not None and count != len(states):
+        if count is not None and count != len(states) and not self.draft.doubts:
             self.draft.doubts.append(
                 f"{quoted(name)} declares {count} states and lists {len(states)}; the list was used."
             )
@@ -185,7 +184,7 @@ class _Reader:
         """The positions and numbers of a run of rows, or None if anything about it is unusual."""
         parts = text.replace(")", ";").split(";")
         labels, width = "".join(parts[::2]), len(node.states)
-        key = (labels, *[parent.states for parent in node.parents])
+        key = (labels, *[parent.labels for parent in node.parents])
         if key not in self.known_labels:
             self.known_labels[key] = self._positions(node, labels)
         positions = self.known_labels[key]
@@ -207,14 +206,14 @@ class _Reader:
             return None
         positions = np.zeros(count, dtype=np.intp)
         for number, parent in enumerate(node.parents, 1):
-            column, states = words[number::step], shared_labels(parent.states).positions
+            column, states = words[number::step], parent.labels.positions
             try:
-                found = {word: states[self.scanner.string(word)] for word in set(column)}
+                if "\0" in labels:
+                    states = {word: states[self.scanner.string(word)] for word in set(column)}
+                positions *= len(parent.states)
+                positions += np.fromiter(map(states.__getitem__, column), np.intp, count)
             except KeyError:
                 return None
-            positions = positions * len(parent.states) + np.fromiter(
-                map(found.__getitem__, column), np.intp, count
-            )
         return positions
 
     def _each_row(self, node: Node, text: str, at: int) -> Iterator[tuple[int, str, int]]:

@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from bayesnet.display import printable, quoted
+from bayesnet.display import listed, quoted
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.model.graph import Model
 from bayesnet.model.labels import Labels, shared_labels
@@ -28,6 +28,7 @@ class Node:
 
     name: str
     states: tuple[str, ...]
+    labels: Labels
     at: int
     title: str = ""
     description: str = ""
@@ -48,13 +49,13 @@ class Node:
         for parent in reversed(self.parents if self.kind == "table" else ()):
             row, state = divmod(row, len(parent.states))
             given.append(f"{parent.name}={parent.states[state]}")
-        condition = f" given {printable(', '.join(reversed(given)))}" if given else ""
+        condition = f" given {listed(given[::-1], 30)}" if given else ""
         return f"the row of {quoted(self.name)}{condition}"
 
 
 def parse_numbers(text: str) -> Array | None:
     """The numbers between spaces, commas and parentheses, in one call; None if a word is no number."""
-    text = text.replace(",", " ").replace("(", " ").replace(")", " ")
+    text = text.replace(",", " ").replace("(", " ").replace(")", " ").replace("\xa0", " ")
     try:
         return np.fromstring(text, sep=" ") if text and not text.isspace() else np.empty(0)
     except ValueError:
@@ -108,7 +109,8 @@ class Draft:
         if not states or "" in states:
             problem = "a state without a name" if states else "no states"
             raise self.error(f"{quoted(name)} has {problem}", "Name each of its states.", at, name)
-        node = self.nodes[name] = Node(name, tuple(states), at, title, description)
+        labels = shared_labels(tuple(states))
+        node = self.nodes[name] = Node(name, labels.names, labels, at, title, description)
         return node
 
     def node(self, name: str, at: int) -> Node:
@@ -120,10 +122,9 @@ class Draft:
 
     def state(self, node: Node, name: str, at: int) -> int:
         """The position of a state in its variable."""
-        labels = shared_labels(node.states)
-        position = labels.find(name)
+        position = node.labels.find(name)
         if position is None:
-            unknown = labels.unknown(name, f"a state of {quoted(node.name)}")
+            unknown = node.labels.unknown(name, f"a state of {quoted(node.name)}")
             raise self.error(unknown.problem, unknown.remedy, at, name)
         return position
 
@@ -155,7 +156,7 @@ class Draft:
         numbers = parse_numbers(text)
         if numbers is not None:
             return numbers
-        word = next(w for w in re.finditer(r"[^ \t\n\f\v,()]+", text) if _is_no_number(w[0]))
+        word = next(w for w in re.finditer(r"[^ \t\n\f\v\xa0,()]+", text) if _is_no_number(w[0]))
         shown = "quoted text" if "\0" in word[0] else quoted(word[0])
         error = self.error(f"{shown} is not a number", "Write each entry like 0.25 or 1e-5.", at, word[0])
         error.line = error.line and error.line + text.count("\n", 0, word.start())

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from urllib.parse import quote, unquote
 
 import numpy as np
 
@@ -40,10 +41,13 @@ def read(text: str) -> Draft:
         if keywords[:1] == ["potential"]:
             potentials.append(block)
         elif keywords == ["net"]:
-            draft.title = scanner.value(block, "label") or scanner.value(block, "name")
-            draft.description, draft.source = scanner.value(block, "hr_desc"), scanner.value(block, "source")
+            draft.title = _prose(scanner, block, "label") or _prose(scanner, block, "name")
+            draft.description, draft.source = (
+                _prose(scanner, block, "hr_desc"),
+                _prose(scanner, block, "source"),
+            )
         elif keywords in (["node"], ["discrete", "node"]) and len(words) > 1:
-            title, description = scanner.value(block, "label"), scanner.value(block, "hr_desc")
+            title, description = _prose(scanner, block, "label"), _prose(scanner, block, "hr_desc")
             draft.declare(words[-1], _states(scanner, block), block.at, title, description)
         elif keyword := next(filter(_UNMODELLED.__contains__, keywords), None):
             name = words[1] if keyword == "instance" and len(words) > 1 else words[-1]
@@ -59,6 +63,12 @@ def read(text: str) -> Draft:
     if "aGrUM" in text and _first_parent_fastest(text, scanner, nodes):
         draft.undo_agrum_order()
     return draft
+
+
+def _prose(scanner: Scanner, block: Block, name: str) -> str:
+    """A field's text, or the exact copy that our writer adds if no other tool has edited it since."""
+    text, exact = scanner.value(block, name), unquote(scanner.value(block, f"{name}_encoded"))
+    return exact if _without_quotes(exact) == text else text
 
 
 def _states(scanner: Scanner, block: Block) -> list[str]:
@@ -136,7 +146,16 @@ def _string(text: str) -> str:
 
 
 def _fields(**fields: str) -> Iterator[str]:
-    return (f"    {name} = {_string(without_controls(text))};" for name, text in fields.items() if text)
+    """Prose. Several readers stop at an escaped quote, so they get apostrophes, and we an exact copy."""
+    for name, text in fields.items():
+        if text := without_controls(text):
+            yield f"    {name} = {_string(_without_quotes(text))};"
+        if '"' in text:
+            yield f'    {name}_encoded = "{quote(text)}";'
+
+
+def _without_quotes(text: str) -> str:
+    return text.replace('"', "'")
 
 
 def _nested_rows(variable: Variable) -> Iterator[str]:

@@ -9,7 +9,7 @@ from xml.parsers import expat
 
 from bayesnet.display import quoted
 from bayesnet.errors import InvalidNetworkError
-from bayesnet.formats.scanner import MAX_DEPTH
+from bayesnet.formats.scanner import MAX_DEPTH, check_parts
 from bayesnet.formats.writing import without_controls
 
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
@@ -55,6 +55,7 @@ class Element:
 
 def parse(text: str) -> Element:
     """The root element. Nothing is fetched, and a file that declares an entity is refused."""
+    check_parts(text.count("<") - text.count("</"), "elements")
     parser = expat.ParserCreate()
     open_elements = [Element("", {}, 0)]
 

@@ -13,6 +13,8 @@ from bayesnet.formats.draft import Draft, Node, parse_numbers
 from bayesnet.formats.scanner import C_COMMENT, ESCAPED_STRING, Block, Field, Scanner, Syntax, unescaped
 from bayesnet.model.variable import Array
 
+MAX_INHERITED = 10_000_000
+
 _SYNTAX = Syntax("/", C_COMMENT, ESCAPED_STRING, unescaped)
 _UNMODELLED = {
     "DECISION": "a decision node",
@@ -34,6 +36,7 @@ class _Reader:
         self.scanner = Scanner(text, _SYNTAX)
         self.draft = Draft(self.scanner.line_at)
         self.classes: dict[str, Block] = {}
+        self.inherited = 0
         # Each state needs a number or a level, so this bounds what `numstates` may ask for.
         self.spare_states = len(text)
 
@@ -96,7 +99,12 @@ class _Reader:
         for name in classes:
             if name not in self.classes or len(classes) > 1:
                 raise self.scanner.unexpected("a node with at most one class, defined above it,", block.at)
-            block.fields = self.classes[name].fields | block.fields
+            inherited = self.classes[name].fields
+            self.inherited += sum(len(key) + len(field.text) for key, field in inherited.items())
+            if self.inherited > MAX_INHERITED:
+                problem = f"the nodes inherit more than {MAX_INHERITED:,} characters from their classes"
+                raise self.draft.error(problem, "Save the file again from Netica.", block.at)
+            block.fields = inherited | block.fields
         return block
 
     def _continuous(self, block: Block) -> bool:

@@ -15,6 +15,7 @@ from bayesnet.display import quoted
 from bayesnet.errors import InvalidNetworkError
 
 MAX_DEPTH = 100
+MAX_PARTS = 10_000_000
 
 C_COMMENT = r"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)"
 ESCAPED_STRING = r'"(?:[^"\\]++|\\(?s:.))*+"?'
@@ -34,6 +35,12 @@ def unescaped(text: str) -> str:
     return _ESCAPE.sub(
         lambda escape: "" if escape[1][0] == "\n" else _ESCAPES.get(escape[1], escape[0]), text
     )
+
+
+def check_parts(count: int, parts: str) -> None:
+    """Each block or element costs far more memory than the few characters that open it."""
+    if count > MAX_PARTS:
+        raise InvalidNetworkError(f"the file has more than {MAX_PARTS:,} {parts}", "Split the network.")
 
 
 class Syntax(NamedTuple):
@@ -84,6 +91,7 @@ class Scanner:
 
         plain = '"' not in text and syntax.comment_start not in text
         self.text = text if plain else re.sub(f"{syntax.string}|{syntax.comment}", replacement, text)
+        check_parts(self.text.count("{"), "blocks")
 
     def line_at(self, at: int) -> int:
         return self.text.count("\n", 0, at) + 1

@@ -106,7 +106,7 @@ def _noisy_max(draft: Draft, element: Element, name: str, parents: list[str]) ->
     numbers = draft.numbers(listed.text, listed.line)
     draft.counted(numbers, (sum(sizes) + 1) * width, f"<parameters> of {quoted(name)}", listed.line)
     # Checked before they are multiplied, since a product of faulty rows can look sound.
-    written = Node(name, node.states, listed.line, height=sum(sizes) + 1, table_at=listed.line)
+    written = Node(name, node.states, node.labels, listed.line, height=sum(sizes) + 1, table_at=listed.line)
     parameters = draft.checked(numbers.reshape(-1, width), [written])
 
     causes, start = [], 0

@@ -29,6 +29,14 @@ _QUOTED = re.compile(
 # JSON writes a character beyond U+FFFF as two escapes, which YAML refuses.
 _SURROGATES = re.compile(r"(?<!\\)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE)
 _RULE = re.compile(r"(equals|uniform_where)\s*:", re.IGNORECASE)
+# YAML ends a value at its first closing quote, but a rule such as 'a' if X else 'b' goes on.
+_OPEN_RULE = re.compile(
+    r"""^(?P<key>[ \t]*(?:equals|uniform_where)[ \t]*:[ \t]+)(?=`|(?:'[^'\n]*'|"[^"\\\n]*")[ \t]+[^\s#])"""
+    r"""(?P<rule>(?:'[^'\n]*'|"[^"\n]*"|`[^`\n]*`|[^'"`#\r\n])+)""",
+    re.IGNORECASE | re.MULTILINE,
+)
+_STATES = re.compile(r"""\bstates[ \t]*:[ \t]*\[([^\]"'#\n]*\d,\d[^\]"'#\n]*)\]""", re.IGNORECASE)
+_ONE_NUMBER = re.compile(r"[^,.]*\d(,\d+|(,\d{3})+)([^,.\d][^,.]*)?")
 
 _REMEDIES = {
     "mapping values": "Check the indentation here and that each key above has a colon and a space. "
@@ -39,9 +47,11 @@ _REMEDIES = {
     "end of stream": "Close the quotation mark.",
     "cannot start any token": "Put a value that starts with this sign in quotes.",
     "escape": "Use 'single quotes' around text that has a backslash.",
+    "node content": "Fill in the value, or put it in quotes if it starts with a sign such as #.",
+    "nesting depth": "A table needs only one level per parent.",
     "tab character": "Indent with spaces only.",
 }
-_INDENTATION = "Line up the keys that belong together, and put text in quotes if it starts with a sign."
+_INDENTATION = "Line up the keys that belong together, and put text in quotes if it has brackets or signs."
 
 
 def retyped(text: str) -> list[str]:
@@ -50,6 +60,7 @@ def retyped(text: str) -> list[str]:
     text = _BULLET.sub(r"\1-", text)
     if re.search(f"[{_CURLY}]", text):
         text = _QUOTED.sub(_straightened, text)
+    text = _OPEN_RULE.sub(lambda m: f"{m['key']}{json.dumps(m['rule'].strip(), ensure_ascii=False)} ", text)
     text = _SURROGATES.sub(lambda match: json.loads(f'"{match[0]}"'), text)
     if "\t" not in text:
         return [text]
@@ -63,6 +74,24 @@ def _without_tabs(text: str, width: int) -> str:
 def _straightened(match: re.Match[str]) -> str:
     inside = match["single"] if match["double"] is None else match["double"]
     return match[0] if inside is None else match["before"] + json.dumps(inside, ensure_ascii=False)
+
+
+def check_state_lists(text: str) -> None:
+    """Refuse `states: [£5, £10,000]`, which is valid YAML with a state more than was meant."""
+    for match in _STATES.finditer(text):
+        items = [item.strip() for item in match[1].split(", ")]
+        number = next((item for item in items if _ONE_NUMBER.fullmatch(item)), None)
+        if (
+            len(items) > 1
+            and number
+            and "#" not in text[text.rfind("\n", 0, match.start()) + 1 : match.start()]
+        ):
+            raise InvalidNetworkError(
+                f"inside [ ] a comma ends a name, so {quoted(number)} is more than one state",
+                "Put it in quotes if it is one, and otherwise put a space after the comma.",
+                value=number,
+                line=text.count("\n", 0, match.start()) + 1,
+            )
 
 
 def syntax_error(error: Exception, text: str) -> InvalidNetworkError:
@@ -82,7 +111,10 @@ def syntax_error(error: Exception, text: str) -> InvalidNetworkError:
     number = min((began or error.problem_mark).line, len(lines) - 1)
     remedy = next((remedy for sign, remedy in _REMEDIES.items() if sign in problem), _INDENTATION)
     if _RULE.search(lines[number]) and "mapping values" not in problem:
-        remedy = 'Put the whole rule in "double quotes" if it starts with a quotation mark, or is inside { }.'
+        remedy = 'Put the whole rule in "double quotes" and keep single ones for its states.'
+    first = next(n for n, line in enumerate(lines) if n == number or line.strip()[:1] not in "#-")
+    if first < number and not re.search(r"[:{\[]", lines[first]):
+        number, problem, remedy = first, "it has no key", "Put title: before it, or # to make it a comment."
     line = lines[number].strip()
     return InvalidNetworkError(
         f"{quoted(line)} is not valid YAML: {problem}", remedy, value=line, line=number + 1
