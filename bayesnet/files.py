@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
-from bayesnet.display import printable
 from bayesnet.errors import BayesNetError, InvalidNetworkError
 
 MAX_FILE_BYTES = 256 * 2**20
@@ -30,7 +29,7 @@ def encoding_of(content: bytes | bytearray) -> str | None:
 
 def read_text(path: str | PathLike[str]) -> str:
     """The text of a file, gzipped or not, with Unix line ends. Raises InvalidNetworkError."""
-    file = printable(os.fspath(path))
+    file = os.fspath(path)
     content = _read_bytes(path, file)
     encoding = encoding_of(content)
     if encoding is None or "\0" in (text := content.decode(encoding).removeprefix("\ufeff")):
@@ -75,7 +74,7 @@ def whole(path: str | PathLike[str]) -> Iterator[Path]:
     import tempfile
 
     def refusal(reason: str) -> BayesNetError:
-        return BayesNetError(f"{printable(os.fspath(path))} cannot be written ({reason}). Check the path.")
+        return BayesNetError(f"{os.fspath(path)} cannot be written ({reason}). Check the path.")
 
     try:
         target = Path(os.path.realpath(path))
