@@ -144,8 +144,9 @@ def _read_pairs(
 def _states(variable: Variable, text: str) -> str | list[str]:
     """One state, or several between commas. The longest run of parts that is a state is taken as one."""
     parts, states = text.split(","), []
+    longest = 1 + max(state.count(",") for state in variable.states)
     while parts:
-        ends = range(len(parts), 0, -1)
+        ends = range(min(len(parts), longest), 0, -1)
         end = next((end for end in ends if variable.labels.find(",".join(parts[:end])) is not None), 1)
         try:
             states.append(variable.states[variable.state(",".join(parts[:end]))])

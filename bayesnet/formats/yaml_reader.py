@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -22,7 +23,7 @@ from yaml.events import (
 
 from bayesnet.display import quoted
 from bayesnet.errors import InvalidNetworkError
-from bayesnet.formats.yaml_typing import MISTYPED, retyped, syntax_error
+from bayesnet.formats.yaml_typing import MISTYPED, check_state_lists, retyped, syntax_error
 from bayesnet.model.fields import MAX_NESTING, too_deep
 from bayesnet.model.labels import loose
 
@@ -45,13 +46,14 @@ def parse(text: str) -> Any:
     >>> parse("states: [yes, no, 010]")
     {'states': ['yes', 'no', '010']}
     """
+    check_state_lists(text)
     return _read(text, False).document()
 
 
-def line_of(text: str, path: Sequence[str | int]) -> int | None:
+def line_of(text: str, path: Sequence[str | int]) -> int:
     """The line of the deepest key along `path` that the text has. It reads the text again."""
-    tree = _read(text, True)
-    node, line = tree.document(), None
+    tree = _with_lines(text)
+    node, line = tree.document(), 1
     for step in path:
         if isinstance(node, dict) and step not in node:
             spelt = re.sub("[ -]", "_", loose(str(step)))
@@ -61,6 +63,12 @@ def line_of(text: str, path: Sequence[str | int]) -> int | None:
         line = tree.lines[id(node), step]
         node = node[step]
     return line
+
+
+@lru_cache(maxsize=1)
+def _with_lines(text: str) -> _Tree:
+    """Kept, because one file may have many unmet expectations to place."""
+    return _read(text, True)
 
 
 def _read(text: str, with_lines: bool) -> _Tree:
@@ -215,6 +223,6 @@ def _no_value(key_event: Any, node: dict[str, Any]) -> InvalidNetworkError:
         problem = f"inside braces a comma ends a value, so {quoted(number)} is cut in two"
         return _refusal(key_event, problem, f"Write it without the comma: {quoted(mended)}.", number)
     remedy = "Inside { } write name: value, and put text that has a comma in quotes. A list goes in [ ]."
-    if ":" in key:
-        remedy = "Put a space after the colon."
+    if ":" in key or "=" in key:
+        remedy = "Write name: value, with a space after the colon."
     return _refusal(key_event, f"{quoted(key)} has no value", remedy, key)

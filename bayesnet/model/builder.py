@@ -18,7 +18,7 @@ from bayesnet.model.gates import read_chance, read_gate
 from bayesnet.model.graph import Model, parents_first
 from bayesnet.model.labels import Labels, shared_labels
 from bayesnet.model.parameters import Dual, Numbers, read_parameters
-from bayesnet.model.tables import Scope, as_array, read_table
+from bayesnet.model.tables import Scope, Written, read_table
 from bayesnet.model.variable import MAX_TABLE_ENTRIES, Array, Declaration, Variable, rescaled
 
 FORMAT_VERSION = 1
@@ -44,8 +44,14 @@ def build_model(data: Any) -> Model:
     if not isinstance(questions, list) and not is_empty(questions):
         with at("questions"):
             raise wrong_shape(questions, "a list of questions", "Start each with a dash: - ask: Name")
+    try:
+        variables = _Builder(declared, Numbers(parameters)).variables()
+    except InvalidNetworkError as error:
+        if error.path[-1] in RULES and isinstance(error.value, str) and error.value in parameters:
+            error.remedy = "A rule cannot use a parameter. Write the number, or make it a variable."
+        raise
     return Model(
-        _Builder(declared, Numbers(parameters)).variables(),
+        variables,
         text(fields, "title"),
         text(fields, "description"),
         text(fields, "source"),
@@ -172,21 +178,23 @@ class _Builder:
 
 def _read_numbers(
     body: Mapping[str, Any], key: str, own: Scope, parents: Sequence[Scope], numbers: Numbers
-) -> Array:
+) -> Written:
     if key == "probability":
-        return as_array(read_chance(body[key], numbers), 2)
+        return Written.of(read_chance(body[key], numbers), 2)
     if key == "noisy_or":
         return read_gate(body[key], parents, numbers)
     return read_table(body[key], own, parents, numbers)
 
 
-def _rows(written: Array) -> tuple[Array, Array | None]:
+def _rows(written: Written) -> tuple[Array, Array | None]:
     """A variable's `rows` and `written`, which is None where the rows say it all."""
-    rows = rescaled(written.astype(float, copy=False))
-    return rows, None if rows is written else written
+    rows = rescaled(written.floats)
+    return rows, None if rows is written.numbers else written.numbers
 
 
-def _reread(model: Model, values: Mapping[str, Any], changed: set[str]) -> Iterator[tuple[list[int], Array]]:
+def _reread(
+    model: Model, values: Mapping[str, Any], changed: set[str]
+) -> Iterator[tuple[list[int], Written]]:
     """Each declaration that names a `changed` parameter: its variables' positions and its new numbers."""
     users: dict[int, list[int]] = {}
     for position, variable in enumerate(model.variables):
@@ -252,7 +260,7 @@ def row_derivatives(model: Model, parameter: str) -> dict[int, Array]:
     values = read_parameters(model.written_parameters, {name: Dual(model.parameters[name], Fraction(1))})
     moving = {other for other, value in values.items() if isinstance(value, Dual)}
     derivatives: dict[int, Array] = {}
-    for positions, numbers in _reread(model, values, moving):
+    for positions, (numbers, _) in _reread(model, values, moving):
         slopes = np.full(numbers.shape, Fraction(0), dtype=object)
         for place, row in enumerate(numbers.tolist()):
             if Dual in map(type, row):

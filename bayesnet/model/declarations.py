@@ -8,11 +8,21 @@ import numpy as np
 
 from bayesnet.display import listed, quoted
 from bayesnet.errors import InvalidNetworkError
-from bayesnet.model.fields import at, is_empty, known_keys, mapping, name_list, repeated, twice, wrong_shape
+from bayesnet.model.fields import (
+    at,
+    find_variable,
+    is_empty,
+    known_keys,
+    mapping,
+    name_list,
+    repeated,
+    twice,
+    wrong_shape,
+)
 from bayesnet.model.gates import YES_NO, gate_fields
 from bayesnet.model.labels import Labels, loose, shared_labels
 from bayesnet.model.numbers import described
-from bayesnet.model.rule_syntax import Rule, parse_rule
+from bayesnet.model.rule_syntax import TRUTHS, Rule, parse_rule
 
 MAX_VARIABLES = 1_000_000
 
@@ -40,6 +50,8 @@ def copy_names(name: str, body: dict[str, Any], room: int) -> list[str]:
     """The variables that a declaration makes: itself, or those of its `repeat`. At most `room` fit."""
     if not name.strip():
         raise InvalidNetworkError("a variable has no name", "Give it one.", value=name)
+    if "repeat" not in body and room:
+        return [name]
     count = str(body.get("repeat", 1)).strip() if np.isscalar(body.get("repeat", 1)) else ""
     if not (count.isascii() and count.isdigit() and count.strip("0")):
         with at("repeat"):
@@ -51,7 +63,7 @@ def copy_names(name: str, body: dict[str, Any], room: int) -> list[str]:
             value=count,
             path=("repeat",),
         )
-    return [f"{name}_{number}" for number in range(1, int(count) + 1)] if "repeat" in body else [name]
+    return [f"{name}_{number}" for number in range(1, int(count) + 1)]
 
 
 def outline(name: str, body: dict[str, Any], names: Labels) -> Outline:
@@ -76,18 +88,7 @@ def rule_of(body: dict[str, Any], kind: str) -> Rule:
 
 
 def _variables(written: tuple[str, ...], names: Labels) -> tuple[str, ...]:
-    found = []
-    for number, name in enumerate(written):
-        position = names.find(name)
-        if position is None:
-            if names.find(f"{name}_1") is not None:
-                remedy = f"A repeated variable has only its copies: name one, such as {quoted(name + '_1')}."
-            elif "," in name:
-                remedy = "Write several names as a list: [First, Second]."
-            else:
-                remedy = names.unknown(name, "a variable").remedy
-            raise InvalidNetworkError(f"{quoted(name)} is not a variable", remedy, value=name, path=(number,))
-        found.append(names.names[position])
+    found = [names.names[find_variable(names, name, number)] for number, name in enumerate(written)]
     if len(set(found)) < len(found):
         raise twice(repeated(found), "parent")
     return tuple(found)
@@ -105,15 +106,27 @@ def _parents(name: str, body: dict[str, Any], kind: str, names: Labels) -> tuple
         return _causes(body, parents, names)
     if kind in RULES and "parents" not in body:
         with at(kind):
-            words = [word for word in rule_of(body, kind).words() if loose(word) != loose(name)]
-        found = [names.find(word) for word in words]
-        return tuple(dict.fromkeys(names.names[position] for position in found if position is not None))
+            return _named_in(rule_of(body, kind), name, names)
     nested = isinstance(body[kind], dict) and any(isinstance(v, dict | list) for v in body[kind].values())
     if nested and not parents:
         remedy = "Name the variables that it depends on, as in parents: [Name], and give it a table."
         problem = f"the {kind} of {quoted(name)} has several rows, but it has no parents"
         raise InvalidNetworkError(problem, remedy, path=(kind,))
     return parents
+
+
+def _named_in(rule: Rule, own: str, names: Labels) -> tuple[str, ...]:
+    """The parents of a rule that lists none: the other variables that it names."""
+    found = []
+    for word in rule.words():
+        is_own = word == own or (word not in names.positions and loose(word) == loose(own))
+        if not is_own and (names.find(word) is not None or loose(word) not in TRUTHS):
+            try:
+                found.append(names.names[find_variable(names, word)])
+            except InvalidNetworkError as error:
+                error.remedy = f"If it is a state, put it in quotes. {error.remedy}"
+                raise
+    return tuple(dict.fromkeys(found))
 
 
 def _causes(body: dict[str, Any], parents: tuple[str, ...], names: Labels) -> tuple[str, ...]:
@@ -152,8 +165,9 @@ def _states(name: str, body: dict[str, Any], kind: str, depth: int) -> Labels | 
     ):
         return shared_labels(tuple(row))
     remedy = "Add them, as in states: [low, high]."
-    if kind == "prior" and np.isscalar(row) and str(row)[0].isdigit():
-        remedy = "For the chance of yes, write probability in place of prior; else add states: [low, high]."
+    if np.isscalar(row) and str(row)[:1].isdigit():
+        remedy = "A row has a number per state, like {yes: 30%, no: rest}."
+        remedy += " For the chance of yes alone, write probability in place of prior." * (kind == "prior")
     raise InvalidNetworkError(f"the states of {quoted(name)} are not given", remedy, value=name)
 
 

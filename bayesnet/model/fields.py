@@ -17,6 +17,16 @@ from bayesnet.model.numbers import described
 MAX_NESTING = 200
 
 _SCALARS = {str, float, int, bool, Fraction, type(None)}
+# What textbooks and other tools call the same keys.
+_OTHER_WORDS = {
+    **dict.fromkeys(["cpt", "cpd", "probabilities"], "table"),
+    **dict.fromkeys(["evidence", "observed"], "given"),
+    **dict.fromkeys(["values", "outcomes"], "states"),
+    **dict.fromkeys(["query", "target"], "ask"),
+    "nodes": "variables",
+    "queries": "questions",
+    "depends_on": "parents",
+}
 _NEEDS_SPACE = re.compile(r"\w:[^\s/]")
 
 
@@ -66,7 +76,12 @@ def plain_copy(data: Any) -> Any:
             raise too_deep()
         depth += 1
         result: Any
-        if hasattr(value, "items"):
+        # A data frame's items are its columns, so reading one as a table would transpose it.
+        if hasattr(value, "columns"):
+            raise InvalidNetworkError("a data frame is not a table", "Pass an array with a row per line.")
+        if type(value) is list:
+            result = [item if type(item) in _SCALARS else copy(item, depth) for item in value]
+        elif hasattr(value, "items"):
             result = {str(k): v if type(v) in _SCALARS else copy(v, depth) for k, v in value.items()}
             if len(result) < len(value):
                 keys = [str(key) for key, _ in value.items()]
@@ -77,7 +92,7 @@ def plain_copy(data: Any) -> Any:
         elif isinstance(value, str | bytes | set | frozenset) or not hasattr(value, "__iter__"):
             return str(value) if isinstance(value, str) else value
         elif hasattr(value, "__len__"):
-            result = [item if type(item) in _SCALARS else copy(item, depth) for item in value]
+            result = copy(list(value), depth - 1)
         else:
             return value
         copies[id(value)] = result
@@ -130,6 +145,20 @@ def find(labels: Labels, name: object, kind: str, *path: str) -> int:
     return position
 
 
+def find_variable(names: Labels, name: str, *path: str | int) -> int:
+    """As `find`, with a remedy for the usual slips in naming variables."""
+    position = names.find(name)
+    if position is not None:
+        return position
+    if names.find(f"{name}_1") is not None:
+        remedy = f"A repeated variable has only its copies: name one, such as {quoted(name + '_1')}."
+    elif re.search("[,;]", name):
+        remedy = "Write several names as a list, with commas: [First, Second]."
+    else:
+        remedy = names.unknown(name, "a variable").remedy
+    raise InvalidNetworkError(f"{quoted(name)} is not a variable", remedy, value=name, path=path)
+
+
 def known_keys(written: dict[str, Any], keys: Labels, owner: str) -> dict[str, Any]:
     """The mapping under the format's own spelling of its keys, whatever their letter case."""
     if written.keys() <= keys.positions.keys():
@@ -140,6 +169,8 @@ def known_keys(written: dict[str, Any], keys: Labels, owner: str) -> dict[str, A
         if spelt not in keys.positions:
             error = keys.unknown(key, f"a key of {owner}")
             hint = "" if error.suggestions else "Is it indented correctly? "
+            if _OTHER_WORDS.get(spelt, "") in keys.positions:
+                hint, error.remedy = "", f"Write {_OTHER_WORDS[spelt]}."
             raise InvalidNetworkError(error.problem, hint + error.remedy, value=key, path=(key,))
         if spelt in fields:
             raise twice(spelt, "key", key)
@@ -164,7 +195,7 @@ def name_list(value: Any, kind: str) -> tuple[str, ...]:
             raise wrong_shape(value, f"a list of {kind} names", "Write it like [first, second].")
         return (value,) if value else ()
     for number, name in enumerate(value):
-        if isinstance(name, dict | list | np.ndarray) or name == "":
+        if (type(name) is not str and isinstance(name, dict | list | np.ndarray)) or name == "":
             remedy = "Put a name in quotes if it has a colon or brackets."
             raise placed(wrong_shape(name, f"the name of a {kind}", remedy), number)
     names = tuple(map(str, value))

@@ -7,13 +7,12 @@ from typing import Any
 
 from bayesnet.display import listed, quoted
 from bayesnet.errors import InvalidNetworkError
-from bayesnet.model.fields import at, known_keys, mapping
+from bayesnet.model.fields import at, known_keys, mapping, wrong_shape
 from bayesnet.model.labels import Labels
 from bayesnet.model.numbers import in_range
 from bayesnet.model.parameters import Numbers, exact
 from bayesnet.model.rows import by_state, negative
-from bayesnet.model.tables import Scope, as_array
-from bayesnet.model.variable import Array
+from bayesnet.model.tables import Scope, Written
 
 YES_NO = ("yes", "no")
 GATE_KEYS = Labels(["causes", "leak", "effect"])
@@ -23,15 +22,16 @@ _EXAMPLE = "{causes: {Flu: 0.8, Cold: 0.4}, leak: 0.01}"
 
 def read_chance(written: object, numbers: Numbers) -> list[Any]:
     """The row for `yes` with this probability, else `no`."""
+    if isinstance(written, dict | list):
+        raise wrong_shape(written, "one number", "Write it like 30%. A number per state is a prior.")
     chance = numbers.read(written)
     if float(chance) < 0:
         raise negative(written, float(chance))
     left = in_range(1 - exact(chance), written)
     if float(left) < 0:
         hint = f" For a percentage, write {float(chance):g}%." if 2 <= float(chance) <= 100 else ""
-        raise InvalidNetworkError(
-            f"{quoted(written)} is more than 1", f"A probability lies between 0 and 1.{hint}", value=written
-        )
+        problem = f"{quoted(written)} is more than 1{numbers.context([written])}"
+        raise InvalidNetworkError(problem, f"A probability lies between 0 and 1.{hint}", value=written)
     return [chance, left]
 
 
@@ -44,7 +44,7 @@ def gate_fields(written: Any) -> dict[str, Any]:
     return fields
 
 
-def read_gate(written: Any, parents: Sequence[Scope], numbers: Numbers) -> Array:
+def read_gate(written: Any, parents: Sequence[Scope], numbers: Numbers) -> Written:
     """The leak's row, then a row for each state of each cause. `parents` are the causes, in any order."""
     fields = gate_fields(written)
     with at("leak"):
@@ -54,7 +54,7 @@ def read_gate(written: Any, parents: Sequence[Scope], numbers: Numbers) -> Array
     for position, parent in enumerate(parents):
         with at("causes", keys[position]):
             cells += _cause(fields["causes"][keys[position]], parent, numbers)
-    return as_array(cells, 2)
+    return Written.of(cells, 2)
 
 
 def _cause(written: Any, parent: Scope, numbers: Numbers) -> list[Any]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from graphlib import CycleError, TopologicalSorter
@@ -91,6 +91,15 @@ class Numbers:
         names = _parameters_of(number, self.labels)
         self.used.update(names.values())
         return number.evaluate({spelt: self.values[name] for spelt, name in names.items()})
+
+    def context(self, cells: Iterable[object]) -> str:
+        """`, with accuracy = 80`: the parameters behind a faulty number, for its message."""
+        own = Numbers(self.values)
+        for cell in cells:
+            if not (isinstance(cell, str) and loose(cell) == "rest"):
+                own.read(cell)
+        values = [f"{name} = {float(self.values[name]):.10g}" for name in sorted(own.used)]
+        return f", with {listed(values)}" if values else ""
 
 
 def _parameters_of(formula: Formula, labels: Labels) -> dict[str, str]:

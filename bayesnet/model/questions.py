@@ -10,10 +10,10 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from bayesnet.display import Probability, quoted
-from bayesnet.errors import InvalidNetworkError
+from bayesnet.errors import BayesNetError, InvalidNetworkError
 from bayesnet.model.builder import parameter_name, with_parameters
 from bayesnet.model.evidence import ByName, read_evidence
-from bayesnet.model.fields import at, find, known_keys, mapping, name_list, text, twice, wrong_shape
+from bayesnet.model.fields import at, find_variable, known_keys, mapping, name_list, text, twice, wrong_shape
 from bayesnet.model.gates import read_chance
 from bayesnet.model.graph import Model
 from bayesnet.model.labels import Labels
@@ -86,8 +86,7 @@ def read_question(model: Model, written: Any) -> Question:
         raise wrong_shape(written, "a question", "Write it like {ask: Taxi, given: {Witness: blue}}")
     fields = known_keys(written, QUESTION_KEYS, "a question")
     settings = _settings(model, fields.get("set"))
-    with at("set"):
-        parameters = (with_parameters(model, settings) if settings else model).parameters
+    parameters = _parameters_under(model, settings)
     with at("expect"):
         expect = tuple(_expectations(model, fields.get("expect"), Numbers(parameters)))
     with at("ask"):
@@ -107,10 +106,7 @@ def read_question(model: Model, written: Any) -> Question:
 
 
 def _variable(model: Model, name: str, *path: str) -> Variable:
-    if model.labels.find(name) is None and model.labels.find(f"{name}_1") is not None:
-        remedy = f"A repeated variable has only its copies: name one, such as {quoted(name + '_1')}."
-        raise InvalidNetworkError(f"{quoted(name)} is not a variable", remedy, value=name, path=path)
-    return model.variables[find(model.labels, name, "a variable", *path)]
+    return model.variables[find_variable(model.labels, name, *path)]
 
 
 def _settings(model: Model, written: Any) -> dict[str, Any]:
@@ -120,6 +116,14 @@ def _settings(model: Model, written: Any) -> dict[str, Any]:
             with at(name):
                 parameter_name(model, name)
     return settings
+
+
+def _parameters_under(model: Model, settings: dict[str, Any]) -> Mapping[str, Fraction]:
+    try:
+        return (with_parameters(model, settings) if settings else model).parameters
+    except BayesNetError as fault:
+        # The fault shows in a table, but the line to change is this one.
+        raise InvalidNetworkError(str(fault).removesuffix("."), value=settings, path=("set",)) from None
 
 
 def _evidence(model: Model, fields: Mapping[str, Any], key: str) -> dict[str, Any]:

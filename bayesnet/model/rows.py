@@ -16,6 +16,7 @@ from bayesnet.model.parameters import Numbers, exact
 from bayesnet.model.variable import ROW_TOLERANCE
 
 _REST = frozenset(["rest", "Rest", "REST"])
+_ONE = Fraction(1)
 
 
 def is_keyword(value: object, keyword: str) -> bool:
@@ -88,17 +89,21 @@ def _entries(cells: list[Any], keys: Any, numbers: Numbers) -> list[Any]:
             if float(number) < 0:
                 raise negative(cell, float(number))
             row.append(number)
-    except InvalidNetworkError as error:
-        raise placed(error, keys[len(row)]) from None
+    except InvalidNetworkError as fault:
+        raise placed(fault, keys[len(row)]) from None
     total = sum(map(float, row))
-    if rest is not None and total <= 1 + ROW_TOLERANCE:
-        left = 1 - sum((exact(number) for number in row if number), Fraction(0))
-        row[rest] = 0.0 if float(left) < 0 else in_range(left, "rest")
-    elif rest is not None:
-        problem = f"the other entries sum to {total:.10g}, which leaves less than nothing for rest"
-        raise InvalidNetworkError(problem, _percent_hint(row) or "Lower them.", value=total)
-    elif abs(total - 1) > ROW_TOLERANCE:
-        raise wrong_sum(total, _percent_hint(row))
+    if total > 1 + ROW_TOLERANCE or (rest is None and total < 1 - ROW_TOLERANCE):
+        error = wrong_sum(total, _percent_hint(row))
+        if rest is not None:
+            error.problem = f"the other entries sum to {total:.10g}, which leaves less than nothing for rest"
+            error.remedy = _percent_hint(row) or "Lower them."
+        error.problem += numbers.context(cells)
+        raise error
+    if rest is not None:
+        left = _ONE
+        for number in filter(None, row):
+            left -= exact(number)
+        row[rest] = 0.0 if left.numerator < 0 else in_range(left, "rest")
     return row
 
 

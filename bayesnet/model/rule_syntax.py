@@ -16,6 +16,7 @@ from bayesnet.model.numbers import to_fraction
 MAX_RULE_LENGTH = 10_000
 MAX_RULE_NESTING = 200
 FUNCTIONS = ("min", "max", "abs")
+TRUTHS = {"yes": True, "true": True, "no": False, "false": False}
 GRAMMAR = (
     "A rule may use its parents, numbers, 'quoted states', == != < <= > >= in, and, or, not, "
     "+ - * / // % **, x if c else y, min, max and abs."

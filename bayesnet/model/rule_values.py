@@ -20,18 +20,29 @@ from bayesnet.display import quoted
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.model.labels import loose
 from bayesnet.model.numbers import calculate
+from bayesnet.model.rule_syntax import TRUTHS
 from bayesnet.model.variable import Array
 
 MAX_RULE_PAIRS = 1_000_000
-
-TRUTHS = {"yes": True, "true": True, "no": False, "false": False}
 
 _NUMERAL = re.compile(
     r"[+-]?(\d{1,99}/[1-9]\d{0,99}|(\d{1,99}(\.\d{0,99})?|\.\d{1,99})(e[+-]?\d{1,3})?)", re.ASCII
 )
 _FEW_PAIRS = 256
-_ORDERINGS = (operator.lt, operator.le, operator.gt, operator.ge)
-_ON_WHOLE_NUMBERS = (operator.add, operator.sub, operator.mul, *_ORDERINGS)
+# What NumPy does exactly as Python does, on small whole numbers.
+_ON_WHOLE_NUMBERS: dict[Any, np.ufunc] = {
+    operator.add: np.add,
+    operator.sub: np.subtract,
+    operator.mul: np.multiply,
+    operator.floordiv: np.floor_divide,
+    operator.mod: np.mod,
+    operator.lt: np.less,
+    operator.le: np.less_equal,
+    operator.gt: np.greater,
+    operator.ge: np.greater_equal,
+    min: np.minimum,
+    max: np.maximum,
+}
 
 
 class Fault(NamedTuple):
@@ -120,11 +131,10 @@ def arithmetic(operation: Callable[[Any, Any], Any], left: Grid, right: Grid) ->
         results = [_calculated(operation, a, b) for a in left.values for b in right.values]
         return grid_of(results, left.codes * len(right.values) + right.codes)
     small = all(type(value) is int and abs(value) < 2**31 for value in left.values + right.values)
-    if small and operation in _ON_WHOLE_NUMBERS:
-        distinct, codes = _distinct(
-            operation(np.array(left.values)[left.codes], np.array(right.values)[right.codes])
-        )
-        return Grid(distinct, codes)
+    by_zero = operation in (operator.floordiv, operator.mod) and 0 in right.values
+    if small and operation in _ON_WHOLE_NUMBERS and not by_zero:
+        numbers = (np.array(side.values, dtype=np.int64)[side.codes] for side in (left, right))
+        return Grid(*_distinct(_ON_WHOLE_NUMBERS[operation](*numbers)))
     pairs, codes = _distinct(left.codes.astype(np.int64) * len(right.values) + right.codes)
     sides = (divmod(pair, len(right.values)) for pair in pairs)
     return grid_of((_calculated(operation, left.values[a], right.values[b]) for a, b in sides), codes)

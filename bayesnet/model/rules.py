@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import ast
 import operator
-import warnings
 from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from bayesnet.display import listed, printable, quoted
-from bayesnet.errors import BayesNetWarning, InvalidNetworkError
+from bayesnet.display import listed, quoted
+from bayesnet.errors import InvalidNetworkError
 from bayesnet.model.gates import YES_NO
 from bayesnet.model.labels import Labels, loose
-from bayesnet.model.rule_syntax import FUNCTIONS, Rule, Word, refusal
+from bayesnet.model.rule_syntax import FUNCTIONS, TRUTHS, Rule, Word, refusal
 from bayesnet.model.rule_values import (
-    TRUTHS,
     Fault,
     Grid,
     arithmetic,
@@ -170,7 +168,7 @@ class _Walker:
         return mapped(as_truth, self.value(node))
 
     def _step(self, grid: Grid) -> Grid:
-        self.work += grid.codes.size + 200 * len(grid.values)
+        self.work += grid.codes.size + 400 * len(grid.values)
         if self.work > MAX_RULE_WORK:
             problem = f"takes more than {MAX_RULE_WORK:,} steps to work out"
             raise refusal(self.rule.text, problem, "Split it between variables.")
@@ -231,8 +229,13 @@ class _Walker:
         key = _loose_key if alike else _key
         keys = [set(map(key, side.values)) for side in (left, right)]
         if keys[0].isdisjoint(keys[1]) and any(isinstance(k, str) for k in keys[0] | keys[1]):
-            message = f"The rule {quoted(self.rule.text)} compares two things with no state in common."
-            warnings.warn(printable(message), BayesNetWarning, stacklevel=1)
+            sides = (
+                listed([label_of(v) for v in g.values if not isinstance(v, Fault)]) for g in (left, right)
+            )
+            problem = f"compares things with no state in common ({'; '.join(sides)})"
+            raise refusal(
+                self.rule.text, problem, "Give them the same states, or put a state's name in quotes."
+            )
         return equality(left, right, key)
 
     def _is_constant(self, node: ast.expr) -> bool:

@@ -25,18 +25,26 @@ class Scope(NamedTuple):
     labels: Labels
 
 
-def read_table(written: Any, own: Scope, parents: Sequence[Scope], numbers: Numbers) -> Array:
-    """The checked numbers, a row per combination of parent states: floats, or objects if any is not one."""
+class Written(NamedTuple):
+    """Checked rows before rescaling. `numbers` is `floats` itself, unless some number is not a float."""
+
+    numbers: Array
+    floats: Array
+
+    @staticmethod
+    def of(cells: list[Any], width: int) -> Written:
+        floats = np.array(cells, dtype=float).reshape(-1, width)
+        plain = set(map(type, cells)) <= {float}
+        return Written(floats if plain else np.array(cells, dtype=object).reshape(-1, width), floats)
+
+
+def read_table(written: Any, own: Scope, parents: Sequence[Scope], numbers: Numbers) -> Written:
+    """A row per combination of parent states, the last parent changing fastest."""
     if not parents:
-        return as_array(read_row(written, own.name, own.labels, numbers), len(own.labels.names))
+        return Written.of(read_row(written, own.name, own.labels, numbers), len(own.labels.names))
     reader = _TableReader(own, parents, numbers)
     reader.read(written, 0, 0, False)
     return reader.table()
-
-
-def as_array(cells: list[Any], width: int) -> Array:
-    plain = set(map(type, cells)) <= {float}
-    return np.array(cells, dtype=float if plain else object).reshape(-1, width)
 
 
 class _TableReader:
@@ -54,10 +62,15 @@ class _TableReader:
         self.copies: list[tuple[int, int, Any]] = []  # a block's length, its number, and those it fills
         self.seen: dict[tuple[int, int], int] = {}
 
-    def table(self) -> Array:
-        rows = as_array(self.cells, self.width)
+    def table(self) -> Written:
+        read = Written.of(self.cells, self.width)
         if not self.arrays and not self.copies:
-            return rows
+            return read
+        # Converting before spreading turns each Fraction into a float once.
+        floats = self._spread(read.floats)
+        return Written(floats if read.numbers is read.floats else self._spread(read.numbers), floats)
+
+    def _spread(self, rows: Array) -> Array:
         if self.arrays and len(self.arrays[0][1]) == self.spans[0]:
             return self.arrays[0][1]
         table = np.empty((self.spans[0], self.width), dtype=rows.dtype)
