@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ import bayesnet as bn
 
 
 def from_parents(parents: Mapping[str, Sequence[str]], states: int = 2, seed: int = 0) -> bn.Network:
-    """A network with these arrows, and random tables in whole hundredths or finer, with no zeros."""
+    """A network with these arrows, and random tables in whole hundredths, with no zeros."""
     generator, names, variables = np.random.default_rng(seed), [f"s{i}" for i in range(states)], {}
     for name, own in parents.items():
         chances = generator.dirichlet(np.ones(states), (states,) * len(own))
@@ -19,6 +20,16 @@ def from_parents(parents: Mapping[str, Sequence[str]], states: int = 2, seed: in
             {"parents": list(own), "table": table} if own else {"prior": table}
         )
     return bn.Network.from_dict({"variables": variables})
+
+
+def declared(net: bn.Network) -> dict[str, Any]:
+    """The data that builds a generated network, with lists for tables."""
+    variables = {}
+    for name, own in net.variables.items():
+        table = own.rows.reshape(*own.parent_sizes, -1).tolist()
+        numbers = {"parents": list(own.parents), "table": table} if own.parents else {"prior": table}
+        variables[name] = {"states": list(own.states)} | numbers
+    return {"variables": variables}
 
 
 def chain(size: int) -> bn.Network:

@@ -15,6 +15,7 @@ import pytest
 import bayesnet as bn
 from bayesnet.inference import passes
 from bayesnet.inference.cache import Cache
+from bayesnet.inference.limits import Limits
 from bayesnet.inference.ordering import elimination_order
 from bayesnet.inference.plan import plan_elimination
 from benchmarks.generated import banded, chain, from_parents, grid, naive_bayes
@@ -38,12 +39,12 @@ def test_a_plan_sums_each_variable_once_and_uses_each_node_once():
         generator = random.Random(seed)
         sizes = [generator.randint(2, 5) for _ in range(20)]
         scopes = [tuple(generator.sample(range(20), generator.randint(0, 4))) for _ in range(18)]
-        order = elimination_order(scopes, sizes, uses=100)
+        order = elimination_order(scopes, sizes, Limits(), uses=100)
         plan = plan_elimination(scopes, sizes, order)
         assert sorted(v for step in plan.steps for v in step.summed) == sorted({v for s in scopes for v in s})
         used = [operand.node for step in plan.steps for operand in (step.left, step.right)]
         assert sorted(used) == list(range(len(plan.scopes) - 1))
-        assert order == elimination_order(scopes, sizes, uses=100)
+        assert order == elimination_order(scopes, sizes, Limits(), uses=100)
 
 
 def test_a_grid_is_swept_with_tables_as_wide_as_its_side():

@@ -22,6 +22,7 @@ from bayesnet.inference.arithmetic import FLOATS, TRUSTED
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.executor import backward, forward
 from bayesnet.inference.factors import Scope, setting_of
+from bayesnet.inference.limits import Limits
 from bayesnet.inference.ordering import elimination_order
 from bayesnet.inference.plan import Plan, plan_elimination
 from bayesnet.model.evidence import Evidence
@@ -47,7 +48,6 @@ class _Layout(NamedTuple):
     reads: dict[int, list[_Read]]
     visited: set[int]
     entries: int
-    work: int
 
 
 def pair_joints(engine: Engine, target: int, others: Sequence[int], evidence: Evidence) -> Array:
@@ -90,7 +90,10 @@ def _together(engine: Engine, target: int, others: Sequence[int], evidence: Evid
     if len(scopes) > _MOST_FACTORS:
         return None
     layout = _lay_out(scopes, tuple(factors.sizes), target, factors.axes(others), frozenset(setting.weights))
-    if layout.entries > min(_MOST_ENTRIES, engine.limits.memory / 40) or 3 * layout.work > engine.limits.work:
+    if (
+        layout.entries > min(_MOST_ENTRIES, engine.limits.memory / 40)
+        or 3 * layout.plan.work > engine.limits.work
+    ):
         return None
 
     arrays, _ = factors.arrays_of(owners, setting, FLOATS)
@@ -133,10 +136,9 @@ def _lay_out(
             inputs.append((node, wider))
             planned.append((target, *scope) if wider else scope)
             apart.difference_update(planned[-1] if wider else ())
-    plan = plan_elimination(planned, sizes, elimination_order(planned, sizes))
+    plan = plan_elimination(planned, sizes, elimination_order(planned, sizes, Limits()))
     reads = _reads(plan, sizes, target, [variable for variable in others if variable not in leaves])
-    work = sum(step.work for step in plan.steps)
-    return _Layout(leaves, inputs, plan, reads, plan.paths_to([0, *reads]), sum(plan.entries), work)
+    return _Layout(leaves, inputs, plan, reads, plan.paths_to([0, *reads]), sum(plan.entries))
 
 
 def _reads(plan: Plan, sizes: Sequence[int], target: int, variables: list[int]) -> dict[int, list[_Read]]:

@@ -80,21 +80,23 @@ def flat_tables(factors: Factors, request: Request) -> Array:
 
 def trace(factors: Factors, request: Request, limits: Limits, uses: float) -> Circuit:
     """The circuit for a request, planned with care enough for so many uses. Raises TooLargeError."""
-    plan, weighted = _weighted_plan(factors, request, uses)
+    plan, weighted = _weighted_plan(factors, request, limits, uses)
     memory, work = 24.0 * sum(plan.entries), 3.0 * plan.work
     if memory > min(limits.memory, 2**35) or work > limits.work:
         raise limits.refusal(memory, work)
     return _Tracer(factors, request, plan, weighted).circuit(limits)
 
 
-def _weighted_plan(factors: Factors, request: Request, uses: float) -> tuple[Plan, dict[int, int]]:
+def _weighted_plan(
+    factors: Factors, request: Request, limits: Limits, uses: float
+) -> tuple[Plan, dict[int, int]]:
     """A plan with an input for each variable's weights, which joins at the smallest node that holds it."""
     scopes = list(factors.scopes_of(request.owners, Setting({}, {}, dict.fromkeys(request.cut, 0))))
     tables, sizes = len(scopes), factors.sizes
     # A forced variable has no table, so its weights stand in for one.
     forced = [variable for variable in request.owners if variable in request.cut]
     scopes += [factors.axes([variable]) for variable in forced]
-    plain = plan_elimination(scopes, sizes, elimination_order(scopes, sizes, (), uses))
+    plain = plan_elimination(scopes, sizes, elimination_order(scopes, sizes, limits, (), uses))
 
     builder = Builder(scopes[:tables], sizes)
     units = [builder.add_unit(scope) for scope in plain.scopes[tables : plain.inputs]]

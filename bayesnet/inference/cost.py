@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from bayesnet.errors import TooLargeError
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.factors import setting_of
 from bayesnet.inference.limits import byte_size
+from bayesnet.inference.ordering import BEYOND_REACH
 from bayesnet.inference.routes import Goal
 from bayesnet.model.evidence import Evidence
 
@@ -20,7 +22,7 @@ class Cost:
 
     order: tuple[str, ...]  # of elimination
     work: float  # multiply-adds
-    largest_table: int  # entries
+    largest_table: float  # entries
     memory: float  # bytes
     sliced: tuple[str, ...]  # the plan runs once for each combination of these variables' states
     fits: bool
@@ -29,6 +31,8 @@ class Cost:
         def count(number: float) -> str:
             return f"{number:,.0f}" if number < 1e12 else f"{number:.2g}"
 
+        if self.work == math.inf:
+            return [("work", f"more than {BEYOND_REACH:.0e} multiply-adds: the question would be refused")]
         return [
             ("order", listed(self.order) or "nothing to eliminate"),
             ("work", f"{count(self.work)} multiply-adds"),
@@ -54,7 +58,10 @@ def cost(engine: Engine, evidence: Evidence, variables: Sequence[int] | None = N
         routes, fits = engine.routes(setting, goal), True
     except TooLargeError:
         asked = range(len(names)) if variables is None else variables
-        routes, fits = [engine.planner(setting, goal).route(goal, asked)], False
+        try:
+            routes, fits = [engine.planner(setting, goal).route(goal, asked)], False
+        except TooLargeError:
+            return Cost((), math.inf, math.inf, math.inf, (), False)
     # A slice over a link of a noisy-OR shows as one over its gate.
     gates = {link: gate for gate, links in engine.factors.auxiliaries.items() for link in links}
     return Cost(

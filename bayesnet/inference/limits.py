@@ -23,14 +23,15 @@ class Limits(NamedTuple):
             self.work if work is None else _amount(work, "work", "a number of multiply-adds, such as 1e13"),
         )
 
-    def refusal(self, memory: float, work: float) -> TooLargeError:
+    def refusal(self, memory: float, work: float, at_least: bool = False) -> TooLargeError:
         """The error for a question that needs this much in one piece, and cannot be sliced to fit."""
         how = "Raise the limits with net.with_limits(memory=..., work=...) or --memory-limit and --work-limit"
+        about = "more than" if at_least else "about"
         if memory <= self.memory:
             needs = f"{work:.2g} multiply-adds, and the work limit is {self.work:.2g}"
-            return TooLargeError(f"An exact answer needs about {needs}. {how}.", work, self.work)
+            return TooLargeError(f"An exact answer needs {about} {needs}. {how}.", work, self.work)
         return TooLargeError(
-            f"An exact answer needs about {byte_size(memory)} of memory and {work:.2g} multiply-adds. "
+            f"An exact answer needs {about} {byte_size(memory)} of memory and {work:.2g} multiply-adds. "
             f"It cannot be sliced to fit the memory limit of {byte_size(self.memory)} within the work limit "
             f"of {self.work:.2g}. {how}, observe more variables, or ask about fewer.",
             memory,

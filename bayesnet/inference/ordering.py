@@ -14,12 +14,13 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from heapq import heapify, heappop, heappush
 from typing import NamedTuple
 
-from bayesnet.errors import TooLargeError
+from bayesnet.inference.limits import Limits
 
 Graph = dict[int, set[int]]
 
-# A table over more variables than this has over 1e30 entries, and merely ordering them gets slow.
-_WIDEST = 100
+# An order is given up at this many entries: no machine could follow it, and merely finishing it is slow.
+BEYOND_REACH = 1e21
+_WIDEST = 70  # bits
 # The search's budget is counted in operations, not on a clock, so that orders repeat across runs.
 _ENTRIES_PER_OPERATION = 1500
 _MOST_OPERATIONS = 1_200_000
@@ -43,9 +44,16 @@ class Attempt(NamedTuple):
 
 
 def elimination_order(
-    scopes: Iterable[Sequence[int]], sizes: Sequence[int], last: Collection[int] = (), uses: float = 1
+    scopes: Iterable[Sequence[int]],
+    sizes: Sequence[int],
+    limits: Limits,
+    last: Collection[int] = (),
+    uses: float = 1,
 ) -> list[int]:
-    """Every variable in `scopes`, with those in `last` at the end. More `uses` justify a longer search."""
+    """Every variable in `scopes`, with those in `last` at the end. More `uses` justify a longer search.
+
+    Raises TooLargeError if every order tried is beyond reach.
+    """
     graph: Graph = {}
     for scope in scopes:
         for variable in scope:
@@ -56,7 +64,12 @@ def elimination_order(
     for variable, neighbours in graph.items():
         neighbours.remove(variable)
     order = _peel(graph, last)
-    return order + _search(graph, sizes, last, uses) if graph else order
+    if not graph:
+        return order
+    rest = _search(graph, sizes, last, uses)
+    if not rest:
+        raise limits.refusal(8 * BEYOND_REACH, BEYOND_REACH, at_least=True)
+    return order + rest
 
 
 def _peel(graph: Graph, last: Collection[int]) -> list[int]:
@@ -99,16 +112,9 @@ def _search(graph: Graph, sizes: Sequence[int], last: Collection[int], uses: flo
             break
         if tried > 2 and (spent > _MOST_OPERATIONS or best.entries > _HOPELESS):
             break
-        attempt = _greedy(graph, sizes, last, heuristic, tried, best.entries)
+        attempt = _greedy(graph, sizes, last, heuristic, tried, min(best.entries, BEYOND_REACH))
         best = attempt if attempt.entries < best.entries else best
         spent += attempt.operations
-    if not best.order:
-        raise TooLargeError(
-            f"An exact answer needs a table over more than {_WIDEST} variables, with more than 1e30 "
-            "entries. No memory limit allows that: observe more variables, or remove some arrows.",
-            8 * 2.0**_WIDEST,
-            0,
-        )
     return best.order
 
 
@@ -125,11 +131,15 @@ def _smallest_first(original: Graph, sizes: Sequence[int], last: Collection[int]
         neighbours = graph.get(variable)
         if neighbours is None:
             continue
-        own = math.prod(map(size, neighbours), start=size(variable)) if len(neighbours) < 60 else 1 << 60
+        own = (
+            math.prod(map(size, neighbours), start=size(variable))
+            if len(neighbours) < _WIDEST
+            else 1 << _WIDEST
+        )
         if own > known:
             heappush(heap, (later, own, variable))
             continue
-        if own >= 1 << 60:
+        if own > BEYOND_REACH:
             return Attempt([], math.inf, operations)
         del graph[variable]
         for neighbour in neighbours:
@@ -201,7 +211,7 @@ def _greedy(
         if scores.get(variable) is not top:
             continue
         neighbours = graph[variable]
-        entries += 2.0 ** size[variable] if len(neighbours) <= _WIDEST and size[variable] < 900 else math.inf
+        entries += 2.0 ** size[variable] if size[variable] < _WIDEST else math.inf
         if entries >= bound:
             return Attempt([], math.inf, operations)
         changed = set(neighbours)

@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from bayesnet.inference.factors import Scope
 
-
 # Makes a named tuple in half the time of its constructor, which shows in a first query.
 _record = tuple.__new__
 

@@ -85,7 +85,7 @@ class Planner(NamedTuple):
         owners = self.owners(asked)
         scopes = list(self.factors.scopes_of(owners, self.setting))
         order = elimination_order(
-            scopes, self.factors.sizes, self._last(goal, asked, scopes), self.price.effort
+            scopes, self.factors.sizes, self.limits, self._last(goal, asked, scopes), self.price.effort
         )
         return self._lay_out(goal, owners, asked, scopes, order, ())
 
