@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -160,9 +159,14 @@ def _process(folder: Path, *arguments: str) -> Callable[[], object]:
 
 def _rows(columns: list[Jobs]) -> Iterator[list[str]]:
     def cell(job: Callable[[], object]) -> str:
-        with suppress(bn.TooLargeError, subprocess.CalledProcessError):
+        try:
             return figure(1000 * median_seconds(job, budget=0.6, most=30))
-        return "refused"
+        except bn.TooLargeError:
+            return "refused"
+        except subprocess.CalledProcessError as error:
+            return "refused" if error.returncode == 2 else "failed"
+        except Exception:  # pyAgrum's own errors
+            return "failed"
 
     for name, smallest in columns[0].items():
         smallest()  # imports are timed with the commands
