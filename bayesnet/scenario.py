@@ -15,6 +15,7 @@ from bayesnet.errors import BayesNetError, ImpossibleEvidenceError, InvalidNetwo
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.results import Distribution, Marginals
 from bayesnet.model.evidence import read_evidence
+from bayesnet.model.graph import Model
 from bayesnet.network import Network
 
 if TYPE_CHECKING:
@@ -166,6 +167,10 @@ class Scenario:
                 answers.append(_answer(self.network, question, exact))
         return answers
 
+    def with_network(self, network: Network) -> Scenario:
+        """The same questions, put to a network with other parameters, limits or tables."""
+        return self if network is self.network else _scenario(network, self.document)
+
     def place(self, number: int, *keys: str) -> str:
         """The file and line of the question at this position, or of `keys` in it."""
         line = self.document.line_of(("questions", number, *keys)) if self.questions else None
@@ -193,23 +198,28 @@ def load_scenario(path: str | PathLike[str]) -> Scenario:
     """The network and questions of a file, or of a bundled scenario by name. Raises InvalidNetworkError."""
     from bayesnet.formats import read
     from bayesnet.formats.bundled import resolve
-    from bayesnet.model.fields import at
 
     document = read(resolve(path))
+    return _scenario(Network(Engine(document.model)), document)
+
+
+def _scenario(network: Network, document: Document) -> Scenario:
+    from bayesnet.model.fields import at
+
     questions = []
     with document.locating():
         for number, written in enumerate(document.model.questions):
             with at("questions", number):
-                questions.append(_question(document, written))
-    return Scenario(Network(Engine(document.model)), tuple(questions), document)
+                questions.append(_question(network._model, written))
+    return Scenario(network, tuple(questions), document)
 
 
-def _question(document: Document, written: Any) -> Question:
+def _question(model: Model, written: Any) -> Question:
     from bayesnet.model.fields import find
     from bayesnet.model.labels import Labels
     from bayesnet.model.questions import read_question
 
-    question = read_question(document.model, written)
+    question = read_question(model, written)
     if question.show:
         from bayesnet.analysis.explanation import SECTIONS
 

@@ -168,6 +168,7 @@ def test_list_names_every_bundled_scenario():
 def test_new_writes_a_file_that_runs_and_never_overwrites():
     command("new", "my.yaml")
     assert "1 expectation met" in command("run", "my.yaml").stdout
+    assert "1 expectation met" in command("run", "my.yaml", "--set", "rain=50%").stdout
     Path("my.yaml").write_text("mine")
     assert "already exists" in command("new", "my.yaml", status=2).stderr
     assert Path("my.yaml").read_text() == "mine"

@@ -80,6 +80,7 @@ def test_random_rules_agree_with_python(seed):
         ("N == 1.0", "no yes no no"),
         ("Zip == '010'", "yes no"),
         ("Zip == 10", "yes yes"),
+        pytest.param("10 ** 400 / 7", f"{10**400}/7", id="beyond floats"),
         ("0.1 + 0.2 == 0.3", "yes"),
         ("1 if N == '3+' else N / 4 + 0 * N / 3", "0 0.25 0.5 1"),
         ('`blood type` == "it\'s"', "no yes"),

@@ -53,6 +53,7 @@ SAVED = {
     "zero-width spaces": TAXI.replace("Taxi", "Taxi\u200b"),
     "curly quotes": TAXI.replace("blue", "“blue”").replace("green", "‘green’"),
     "dash for a bullet": TAXI.replace("- title", "– title"),
+    "pasted from Markdown": f"```yaml\n{TAXI}```\n",
     "capitals": TAXI.upper(),
     "mixed case": TAXI.replace("parents: [Taxi]", "Parents: [taxi]").replace("      blue:", "      Blue:"),
     "decimal comma": TAXI.replace("80%", "0,8"),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from typing import Any
 
 import click
@@ -46,13 +45,12 @@ def check(
     for file in files:
         try:
             scenario = load_scenario(file)
-            network = adjusted(scenario.network, (), memory_limit, work_limit)
-            scenario = dataclasses.replace(scenario, network=network)
+            scenario = scenario.with_network(adjusted(scenario.network, (), memory_limit, work_limit))
             summary, unmet = _examine(scenario)
             reports.append({"file": file, "ok": not unmet, "unmet": unmet})
             if not as_json:
                 click.echo("\n  ".join([f"{printable(file)}: {summary}", *unmet]))
-            if not (_agrees_with_pgmpy(scenario) if against else True) or unmet:
+            if (against and not _agrees_with_pgmpy(scenario)) or unmet:
                 status = max(status, UNMET)
         except BayesNetError as error:
             complain(error)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import re
 import sys
 import unicodedata
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from rich.cells import cell_len
 
 from bayesnet.cli import UNMET
 from bayesnet.cli.options import adjusted, exact_option, json_option, limit_options, print_json, set_option
@@ -59,7 +59,7 @@ def run(
         sys.set_int_max_str_digits(0)
     # Every file is read before anything is printed or written.
     scenarios = [
-        dataclasses.replace(each, network=adjusted(each.network, settings, memory_limit, work_limit))
+        each.with_network(adjusted(each.network, settings, memory_limit, work_limit))
         for each in map(load_scenario, files)
     ]
     results = [scenario.run(exact or None) for scenario in scenarios]
@@ -89,7 +89,7 @@ def run(
 def _text(file: str, scenario: Scenario, answers: Answers) -> str:
     title = printable(scenario.network.title or file)
     return "\n".join(
-        [title, "=" * min(len(title), 96), *wrapped(scenario.network.description), "", repr(answers)]
+        [title, "=" * min(cell_len(title), 96), *wrapped(scenario.network.description), "", repr(answers)]
     )
 
 

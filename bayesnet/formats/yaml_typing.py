@@ -19,6 +19,7 @@ MISTYPED = re.compile(f"^[{_CURLY}–—•]|[{_SPACES}{_INVISIBLE}]")
 _TAB_WIDTHS = (2, 4, 8)
 _INDENT = re.compile(r"^[ \t]*(?:-[ \t]+)*", re.MULTILINE)
 _BULLET = re.compile(r"^([ \t]*)[–—•](?=[ \t]+\w+:)", re.MULTILINE)
+_ASIDE = re.compile(r"^([ \t]*)(?:```|// )", re.MULTILINE)  # a Markdown fence, or a comment as in JavaScript
 # A whole value in quotes. Straight ones are matched too, so that what is inside them is left alone.
 _QUOTED = re.compile(
     r"(?P<before>(?:^|[:\[{,-])[ \t]*)"
@@ -57,7 +58,7 @@ _INDENTATION = "Line up the keys that belong together, and put text in quotes if
 def retyped(text: str) -> list[str]:
     """The text as it was meant, line for line: one reading, or one for each usual width of a tab."""
     text = re.sub(f"[{_INVISIBLE}]", "", re.sub(f"[{_SPACES}]", " ", text))
-    text = _BULLET.sub(r"\1-", text)
+    text = _ASIDE.sub(r"\1#", _BULLET.sub(r"\1-", text))
     if re.search(f"[{_CURLY}]", text):
         text = _QUOTED.sub(_straightened, text)
     text = _OPEN_RULE.sub(lambda m: f"{m['key']}{json.dumps(m['rule'].strip(), ensure_ascii=False)} ", text)

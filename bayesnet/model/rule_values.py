@@ -9,7 +9,7 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Callable, Iterable
-from decimal import Decimal
+from decimal import Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -90,8 +90,10 @@ def label_of(value: Value) -> str:
     """A result as the name of a state."""
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if isinstance(value, Fraction) and Fraction(decimal := Decimal(repr(float(value)))) == value:
-        return f"{decimal:f}"
+    if isinstance(value, Fraction):
+        decimal = Context(prec=28).divide(Decimal(value.numerator), Decimal(value.denominator))
+        if Fraction(decimal) == value:
+            return f"{decimal:f}"
     return str(value)
 
 
