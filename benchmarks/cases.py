@@ -2,6 +2,7 @@
 
 import gzip
 import logging
+import math
 import subprocess
 import sys
 import tempfile
@@ -18,8 +19,9 @@ import bayesnet as bn
 from benchmarks.timing import figure, median_seconds, print_table
 
 BLANK = 0.3
-SCORED = {"alarm": 100_000, "hepar2": 100_000, "insurance": 20_000, "andes": 2_000, "pigs": 500}
+SCORED = {"alarm": 100_000, "hepar2": 100_000, "insurance": 20_000, "andes": 5_000, "pigs": 5_000}
 LEARNT = ("alarm", "hepar2", "insurance")
+EM_ROWS = 200  # pyAgrum takes minutes on many more
 STREAMED = 10_000_000
 
 
@@ -28,8 +30,17 @@ def run(folder: Path) -> None:
     with tempfile.TemporaryDirectory() as name, warnings.catch_warnings(action="ignore"):
         scratch = Path(name)
         print_table(
-            f"score: one target, {BLANK:.0%} of cells blank at random, µs per row",
-            ["Network", "Rows", "polars", "pandas", "pyAgrum loop", "Ratio to the slower"],
+            f"score: one target, {BLANK:.0%} of cells blank at random, µs per row; ratios to our slower time",
+            [
+                "Network",
+                "Rows",
+                "polars",
+                "pandas",
+                "pyAgrum, same answers",
+                "Ratio",
+                "pyAgrum, posterior alone",
+                "Ratio",
+            ],
             (_score(folder, scratch, *case) for case in SCORED.items()),
         )
         print_table(
@@ -38,7 +49,7 @@ def run(folder: Path) -> None:
             (_complete(folder, network) for network in LEARNT),
         )
         print_table(
-            f"EM: 2,000 rows, {BLANK:.0%} of cells blank, ms per iteration with all setting up included",
+            f"EM: {EM_ROWS} rows, {BLANK:.0%} of cells blank, ms per iteration with all setting up included",
             ["Network", "bayesnet", "pyAgrum", "Ratio"],
             (_em(folder, scratch, network) for network in LEARNT),
         )
@@ -69,23 +80,31 @@ def _score(folder: Path, scratch: Path, network: str, rows: int) -> list[str]:
     net, peer = bn.load(folder / f"{network}.bif.gz"), _agrum(folder, scratch, network)
     target = next(name for name, variable in net.variables.items() if not variable.parents)
     frame = _with_blanks(net, rows).drop(target)
-    answers = net.score(frame, target)[f"{target}={net.variables[target].states[0]}"]
+    scored = net.score(frame, target)
+    answers = scored[f"{target}={net.variables[target].states[0]}"]
     ours = [
         median_seconds(lambda table=table: net.score(table, target)) / rows  # type: ignore[misc]
         for table in (frame, frame.to_pandas())
     ]
     evidence = [{name: state for name, state in row.items() if state} for row in frame[:2000].to_dicts()]
-    theirs = []
-    for make in (pyagrum.LazyPropagation, pyagrum.VariableElimination):
+
+    def loop(make: Any, with_probability: bool) -> float:
         engine, start, done = make(peer), time.perf_counter(), 0
         engine.addTarget(target)
-        while done < len(evidence) and time.perf_counter() < start + 1.5:
+        while done < len(evidence) and time.perf_counter() < start + 1:
             engine.setEvidence(evidence[done])
             assert abs(engine.posterior(target)[0] - answers[done]) < 1e-5
+            if with_probability:
+                assert abs(math.log(engine.evidenceProbability()) - scored["log_probability"][done]) < 1e-3
             done += 1
-        theirs.append((time.perf_counter() - start) / done)
-    times = [figure(1e6 * seconds) for seconds in (*ours, min(theirs))]
-    return [network, f"{rows:,}", *times, f"{figure(min(theirs) / max(ours))}×"]
+        return (time.perf_counter() - start) / done
+
+    both = min(loop(make, True) for make in (pyagrum.LazyPropagation, pyagrum.ShaferShenoyInference))
+    alone = min(loop(make, False) for make in (pyagrum.LazyPropagation, pyagrum.VariableElimination))
+    row = [network, f"{rows:,}", *(figure(1e6 * seconds) for seconds in ours)]
+    for theirs in (both, alone):
+        row += [figure(1e6 * theirs), f"{figure(theirs / max(ours))}×"]
+    return row
 
 
 def _complete(folder: Path, network: str) -> list[str]:
@@ -115,7 +134,7 @@ def _em(folder: Path, scratch: Path, network: str) -> list[str]:
     import pyagrum
 
     net, peer = bn.load(folder / f"{network}.bif.gz"), _agrum(folder, scratch, network)
-    frame = _with_blanks(net, 2000)
+    frame = _with_blanks(net, EM_ROWS)
     frame.write_csv(scratch / "peer.csv", null_value="?")
     learner = pyagrum.BNLearner(str(scratch / "peer.csv"), peer, ["?"])
     learner.useSmoothingPrior(1)
@@ -127,7 +146,7 @@ def _em(folder: Path, scratch: Path, network: str) -> list[str]:
 
     fitted = net.fit(frame, max_iterations=10, tolerance=0)
     root = next(variable for variable in fitted.variables.values() if not variable.parents)
-    assert fitted.fit_report and abs(learnt.cpt(root.name)[0] - root.rows[0, 0]) < 0.03
+    assert fitted.fit_report and abs(learnt.cpt(root.name)[0] - root.rows[0, 0]) < 0.1
     ours = median_seconds(lambda: net.fit(frame, max_iterations=10, tolerance=0))
     return [network, *_compared(ours / fitted.fit_report.iterations, theirs)]
 

@@ -3,6 +3,7 @@
 import csv
 import datetime
 import gzip
+import subprocess
 import sys
 
 import polars as pl
@@ -11,7 +12,7 @@ import xlsxwriter
 from click.testing import CliRunner
 
 import bayesnet as bn
-from bayesnet.cases import delimited
+from bayesnet.cases import delimited, scoring
 from bayesnet.cli import main
 
 CLEAN = 'id,Witness,note\n007,blue,très bien\n008,,"a, b"\n009,green,-1.5\n'
@@ -27,6 +28,7 @@ def folder(tmp_path, monkeypatch):
 @pytest.fixture(params=[2**22, 64], ids=["one block", "many blocks"])
 def blocks(request, monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK", request.param)
+    monkeypatch.setattr(scoring, "_RESULTS_AT_ONCE", request.param // 4)
 
 
 def run(*arguments, status=0):
@@ -278,3 +280,20 @@ def test_fit_reports_and_writes_the_network(folder):
 def test_a_missing_extra_says_how_to_install_it(command, monkeypatch):
     monkeypatch.setitem(sys.modules, "polars", None)
     assert "[data]" in run(command[0], "taxi", *command[1:], "-o", "out.csv", status=2)
+
+
+def test_the_data_extra_needs_neither_pandas_nor_pyarrow():
+    workbook(Data=[["id", "Witness"], [1, "blue"]])
+    script = """
+import sys
+sys.modules.update(pandas=None, pyarrow=None, dask=None, distributed=None)
+from bayesnet.cli import main
+for command in (
+    "sample taxi -o drawn.parquet",
+    "fit taxi drawn.parquet -o learnt.bif",
+    "score taxi cases.xlsx -t Taxi -o out.csv",
+):
+    assert not main(command.split(), standalone_mode=False)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+    assert float(written()["Taxi=blue"][0]) == pytest.approx(68 / 71)

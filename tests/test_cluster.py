@@ -1,5 +1,6 @@
 """Scoring folders of Parquet files and Dask frames, on a cluster of two processes on loopback."""
 
+import socket
 import threading
 import time
 
@@ -89,6 +90,16 @@ def test_files_with_other_columns_are_refused(tmp_path):
 
 def test_an_empty_address_is_refused(tmp_path):
     assert "is empty" in score(make_folder(tmp_path / "cases"), tmp_path / "out", "--scheduler", "", status=2)
+
+
+def test_a_scheduler_that_does_not_answer(tmp_path, monkeypatch):
+    monkeypatch.setattr("bayesnet.cases.folders.CONNECT_SECONDS", 0.2)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        output = score(make_folder(tmp_path / "cases"), tmp_path / "out", "--scheduler", address, status=2)
+    assert "No Dask scheduler answers" in output
+    assert [path.name for path in tmp_path.iterdir()] == ["cases"]
 
 
 def test_a_dask_frame_stays_lazy(client):

@@ -55,8 +55,9 @@ class Counter:
     `impossible` holds the positions of the cases that break a rule or a gate. They are left out.
     """
 
-    def __init__(self, engine: Engine, layout: Layout, columns: Sequence[int], codes: Array) -> None:
-        self.engine, self.layout, self.columns = engine, layout, tuple(columns)
+    def __init__(self, engine: Engine, columns: Sequence[int], codes: Array) -> None:
+        self.declared, self.columns = engine, tuple(columns)
+        layout = self.layout = Layout(engine.model)
         whole = (codes.min(axis=0) >= 0) & (len(columns) == len(layout.model.variables))
         complete = codes if whole.all() else codes.compress(whole, axis=1)
         logs = self._declared_logs(complete)
@@ -91,8 +92,8 @@ class Counter:
     def _infer(self, entries: Array) -> tuple[Array, Array]:
         from bayesnet.inference.batch import expected_counts
 
-        self.engine = self.engine.with_model(self.layout.model_with(entries))
-        counts, logs = expected_counts(self.engine, self.columns, self.codes, self.weights)
+        engine = self.declared.with_model(self.layout.model_with(entries))
+        counts, logs = expected_counts(engine, self.columns, self.codes, self.weights)
         return self.layout.flat(counts), logs
 
     def _visible(self, codes: Array, weights: Array | None = None) -> Array:

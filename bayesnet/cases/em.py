@@ -78,6 +78,10 @@ def _iterations(counter: Counter, prior: Array, point: Point) -> Iterator[Point]
         # An entry that reached 0 could never come back.
         guess = np.maximum(before.entries + 2 * length * first + length**2 * bend, point.following / 10)
         leap = evaluate(counter, prior, counter.layout.normalised(guess, point.following))
+        if leap.objective < point.objective:
+            # A leap along a curved ridge lands beside it, and one plain step may get back up.
+            yield point
+            leap = evaluate(counter, prior, leap.following)
         if leap.objective >= point.objective:
             point, longest = leap, longest * 4 if length == longest else longest
         else:

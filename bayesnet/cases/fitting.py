@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from bayesnet.cases.counting import Counter, Layout
+from bayesnet.cases.counting import Counter
 from bayesnet.cases.em import Advance, Climb, climb, evaluate
 from bayesnet.cases.frames import PolarsCases, parts_of
 from bayesnet.cases.matching import Place, match_columns
@@ -103,18 +103,15 @@ def fit_parts(
     # The cases say nothing about a variable that has nothing observed at or below it.
     upstream = sorted(model.ancestors(observed))
     learnt: dict[str, Variable] = {}
-    impossible, inferred, log_likelihood, objectives, converged = np.empty(0, int), False, 0.0, (0.0,), True
+    impossible, inferred = np.empty(0, int), False
+    log_likelihood, converged = 0.0, True
+    objectives: tuple[float, ...] = (0.0,)
     if upstream:
-        part = replace(model, variables=tuple(model.variables[v] for v in upstream))
-        own = engine if len(upstream) == len(model.variables) else Engine(part, engine.limits)
-        layout = Layout(part)
-        counter = Counter(
-            own, layout, [part.labels.positions[model.labels.names[v]] for v in observed], codes
-        )
+        counter = _counter(engine, upstream, observed, codes)
         impossible, inferred = counter.impossible, bool(len(counter.weights))
-        result = _learn(own, counter, settings, settings.tolerance * codes.shape[1], advance)
-        log_likelihood, objectives, converged = result.top.log_likelihood, result.objectives, result.converged  # type: ignore[assignment]
-        learnt = {v.name: v for v in layout.model_with(result.top.entries).variables if v.kind == "table"}
+        top, objectives, converged = _learn(counter, settings, settings.tolerance * codes.shape[1], advance)
+        log_likelihood = top.log_likelihood
+        learnt = {v.name: v for v in counter.layout.model_with(top.entries).variables if v.kind == "table"}
 
     seen = set(observed)
     report = FitReport(
@@ -169,8 +166,16 @@ def _gathered(model: Model, parts: Iterable[PolarsCases]) -> tuple[list[int], Ar
     return observed, codes if filled.all() else codes[filled], place, columns.unused
 
 
-def _learn(engine: Engine, counter: Counter, settings: Settings, enough: float, advance: Advance) -> Climb:
-    layout = counter.layout
+def _counter(engine: Engine, upstream: list[int], observed: list[int], codes: Array) -> Counter:
+    """A counter for the part of the network that is `upstream`."""
+    model = engine.model
+    if len(upstream) < len(model.variables):
+        engine = Engine(replace(model, variables=tuple(model.variables[v] for v in upstream)), engine.limits)
+    return Counter(engine, [engine.model.labels.positions[model.labels.names[v]] for v in observed], codes)
+
+
+def _learn(counter: Counter, settings: Settings, enough: float, advance: Advance) -> Climb:
+    layout, engine = counter.layout, counter.declared
     present = layout.flat(layout.tables)
     prior = np.full(len(present), settings.pseudocount)
     if settings.prior_weight:

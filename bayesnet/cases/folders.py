@@ -44,7 +44,7 @@ class Job(NamedTuple):
         tally, written = Tally(), self.scratch / f"{uuid.uuid4().hex}.parquet"
         pieces = read_parquet(part, self.names, self.blanks)
         with written.open("wb") as out:
-            write_parquet((self.scorer(piece.cases, tally) for piece in pieces), out)
+            write_parquet(self.scorer.stream((piece.cases for piece in pieces), tally), out)
         return written, tally
 
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +22,8 @@ from bayesnet.model.variable import Array, Variable
 if TYPE_CHECKING:
     import polars as pl
 
+_WORTH_THREADS = 20_000  # rows
+
 
 def is_a(frame: object, module: str, *classes: str) -> bool:
     """Whether `frame` is of one of a library's classes, without importing a library that is not in use."""
@@ -29,6 +34,11 @@ def is_a(frame: object, module: str, *classes: str) -> bool:
 def numbered(frame: pl.DataFrame) -> list[pl.Series]:
     """The columns, named by position, since polars takes a name such as `^a$` for a pattern."""
     return [column.alias(str(number)) for number, column in enumerate(frame.get_columns())]
+
+
+@lru_cache(maxsize=4096)
+def _enum(states: tuple[str, ...]) -> Any:
+    return require("polars", "data").Enum(states)
 
 
 def by_position(start: int = 0) -> Place:
@@ -48,26 +58,32 @@ class PolarsCases:
     def names(self) -> list[Any]:
         return list(self.frame.columns)
 
+    def slice(self, start: int, rows: int) -> PolarsCases:
+        """Some of a polars frame's rows, which keep their names."""
+        return PolarsCases(self.frame.slice(start, rows), lambda row: self.place(start + row), self.blanks)
+
     def codes(self, model: Model, columns: Mapping[int, int]) -> Array:
         """The states in these columns, keyed by variable. An unknown value raises UnknownNameError."""
         import polars as pl
 
-        names, every = self.names, numbered(self.frame)
-        cells = [every[column] for column in columns.values()]
-        variables = [model.variables[v] for v in columns]
+        names, cells = self.names, numbered(self.frame)
+        codes = np.empty((len(columns), len(self.frame)), code_type(model))
         # Text that spells a state exactly is the common case, and one parallel pass settles it.
-        exact = pl.select(
-            pl.lit(column).cast(pl.Enum(variable.states), strict=False).to_physical()
-            for column, variable in zip(cells, variables, strict=True)
-            if column.dtype in (pl.String, pl.Categorical, pl.Enum)
-        ).to_dict()
-        codes = np.empty((len(cells), len(self.frame)), code_type(model))
+        texts = {
+            column: _enum(model.variables[v].states)
+            for v, column in columns.items()
+            if isinstance(cells[column].dtype, pl.String | pl.Categorical | pl.Enum)
+        }
         signed = pl.Series(codes[:0].ravel()).dtype
-        for out, column, variable in zip(codes, cells, variables, strict=True):
-            found = exact.get(column.name)
-            if found is None or found.null_count() > column.null_count():
-                found = self._matched(column, variable, names[int(column.name)])
-            out[:] = found.cast(signed).fill_null(BLANK).to_numpy()
+        exact = pl.DataFrame(cells).select(
+            pl.nth(column).cast(states, strict=False).to_physical().cast(signed).fill_null(BLANK)
+            for column, states in texts.items()
+        )
+        for out, (v, column) in zip(codes, columns.items(), strict=True):
+            if column in texts:
+                out[:] = exact.get_column(str(column)).to_numpy()
+            if column not in texts or np.count_nonzero(out == BLANK) > cells[column].null_count():
+                out[:] = self._matched(cells[column], model.variables[v], names[column]).to_numpy()
         return codes
 
     def _matched(self, column: pl.Series, variable: Variable, name: str) -> pl.Series:
@@ -130,13 +146,20 @@ class PandasCases(PolarsCases):
     def codes(self, model: Model, columns: Mapping[int, int]) -> Array:
         codes = np.empty((len(columns), len(self.frame)), code_type(model))
         cells = [column for _, column in self.frame.items()]
-        for out, (variable, column) in zip(codes, columns.items(), strict=True):
+
+        def fill(out: Array, variable: int, column: int) -> None:
             which, found = self._factorized(cells[column], model.variables[variable])
             # A missing value is numbered -1, and so takes the last entry.
-            np.array([*found, BLANK], codes.dtype).take(which, out=out, mode="wrap")
+            np.array([*found, BLANK], codes.dtype).take(which, out=out)
+
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            each = pool.map if len(self.frame) >= _WORTH_THREADS else map
+            list(each(fill, codes, columns, columns.values()))
         return codes
 
     def _factorized(self, column: Any, variable: Variable) -> tuple[Array, list[int]]:
+        if column.dtype == "category" and tuple(column.array.categories) == variable.states:
+            return column.array.codes, list(range(len(variable.states)))
         try:
             which, distinct = column.array.factorize()
             mixed = column.dtype == object and not all(isinstance(value, str) for value in distinct)
@@ -193,8 +216,7 @@ def frame_maker(backend: str, variables: Sequence[Variable]) -> Callable[[Array]
     if backend == "polars":
         pl = require("polars", "data")
         kinds = {
-            variable.name: pl.Series(variable.states, dtype=pl.Enum(variable.states))
-            for variable in variables
+            variable.name: pl.Series(variable.states, dtype=_enum(variable.states)) for variable in variables
         }
         return lambda codes: pl.DataFrame(
             {name: states.gather(own) for (name, states), own in zip(kinds.items(), codes, strict=True)}

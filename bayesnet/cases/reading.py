@@ -85,7 +85,7 @@ def column_names(part: ParquetPart, model: Model) -> list[str]:
     """The columns of a part, of which at least one is a variable."""
     try:
         names = _scan(part).collect_schema().names()
-    except pl.exceptions.PolarsError as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise _unreadable(part, error) from None
     match_columns(model, names, part.shown)
     return names
@@ -111,7 +111,7 @@ def read_parquet(part: ParquetPart, names: list[str], blanks: Collection[str]) -
             cases = PolarsCases(batch, _rows_from(start + 1, part.shown), blanks)
             start += len(batch)
             yield Piece(cases, start / total)
-    except pl.exceptions.PolarsError as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise _unreadable(part, error) from None
 
 
@@ -127,7 +127,7 @@ def _scan(part: ParquetPart) -> pl.LazyFrame:
     )
 
 
-def _unreadable(part: ParquetPart, error: Exception) -> BayesNetError:
+def _unreadable(part: ParquetPart, error: BaseException) -> BayesNetError:
     reason = printable(str(error).partition("\n")[0])
     return BayesNetError(f"{part.shown} cannot be read as Parquet ({reason}). Export it again.")
 

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from bayesnet.cases.frames import PolarsCases, cases_of, is_a, parts_of
-from bayesnet.cases.matching import match_columns
+from bayesnet.cases.matching import BLANK, match_columns
 from bayesnet.display import listed, quoted
 from bayesnet.errors import BayesNetError, BayesNetWarning
 from bayesnet.inference.engine import Engine
 from bayesnet.model.graph import Model
 
 LOG_PROBABILITY = "log_probability"
+_RESULTS_AT_ONCE = 2**21
 
 
 @dataclass
@@ -26,11 +27,13 @@ class Tally:
 
     rows: int = 0
     impossible: int = 0
+    unobserved: int = 0  # rows without any evidence, such as a line of totals
     first: str = ""  # where the first impossible row is
 
     def add(self, other: Tally) -> None:
         self.rows += other.rows
         self.impossible += other.impossible
+        self.unobserved += other.unobserved
         self.first = self.first or other.first
 
     def warn(self, stacklevel: int = 2) -> None:
@@ -66,10 +69,17 @@ class Scorer:
 
         posteriors, logs = case_posteriors(self.engine, tuple(self.evidence), codes, self.targets)
         impossible = np.flatnonzero(logs == -np.inf)
-        tally.add(
-            Tally(len(logs), len(impossible), cases.place(int(impossible[0])) if len(impossible) else "")
-        )
+        unobserved = int(np.count_nonzero(codes.max(axis=0, initial=BLANK) == BLANK))
+        first = cases.place(int(impossible[0])) if len(impossible) else ""
+        tally.add(Tally(len(logs), len(impossible), unobserved, first))
         return cases.extended(self.names, dict(zip(self.added, [*posteriors, logs], strict=True)))
+
+    def stream(self, pieces: Iterable[PolarsCases], tally: Tally) -> Iterator[Any]:
+        """The scored pieces, cut short enough that targets with many states do not fill the memory."""
+        rows = max(1, _RESULTS_AT_ONCE // len(self.added))
+        for cases in pieces:
+            for start in range(0, max(1, len(cases.frame)), rows):
+                yield self(cases.slice(start, rows), tally)
 
     def warn_of_renaming(self, stacklevel: int = 2) -> None:
         if self.renamed:
@@ -110,8 +120,7 @@ def _score_lazily(frame: Any, scorer: Scorer, schema: Any) -> Any:
 
     def batches(columns: list[str] | None, predicate: Any, most: int | None, _size: object) -> Iterator[Any]:
         tally = Tally()
-        for cases in parts_of(frame if most is None else frame.head(most)):
-            scored = scorer(cases, tally)
+        for scored in scorer.stream(parts_of(frame if most is None else frame.head(most)), tally):
             scored = scored if predicate is None else scored.filter(predicate)
             yield scored if columns is None else scored[:, columns]
         tally.warn()

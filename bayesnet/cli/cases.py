@@ -71,12 +71,14 @@ def score(
         else:
             source = _Source(reading.read_cases(cases, net._model, blanks, sheet), advance)
             scorer = Scorer(net._engine, source.names, positions)
-            writing.write_cases((scorer(piece, tally) for piece in source), output)
+            writing.write_cases(scorer.stream(source, tally), output)
             skipped = source.empty_rows
     scorer.warn_of_renaming()
     tally.warn()
     click.echo(f"Wrote {_rows(tally.rows)} to {printable(str(output))}")
     _note_skipped(skipped)
+    if tally.unobserved:
+        click.echo(f"Nothing was observed in {_rows(tally.unobserved)}")
     if unused := scorer.columns.unused:
         click.echo(f"Columns not used as evidence, since they name no variable: {listed(unused, 50)}")
 
