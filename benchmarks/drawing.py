@@ -19,15 +19,18 @@ COMPARED = ("alarm", "hepar2", "pathfinder")
 LARGE = ("andes", "pigs", "munin2")
 PAGES = ("alarm", "insurance", "hepar2", "pathfinder")
 
-# Milliseconds from a click until the new bars are laid out.
+# Milliseconds from a click at the start of a frame until that frame is laid out and painted.
 _CLICK = """([variable, state]) => {
   const button = [...document.querySelectorAll("[data-state]")].find(
     ({ dataset }) => dataset.variable === variable && dataset.state === state);
-  const start = performance.now();
-  button.click();
-  document.body.offsetHeight;
-  const time = performance.now() - start;
-  return new Promise((done) => requestAnimationFrame(() => setTimeout(done, 0, time)));
+  button.scrollIntoView({ block: "center", inline: "center" });
+  return new Promise((done) => setTimeout(requestAnimationFrame, 50, () => {
+    const start = performance.now();
+    button.click();
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = () => done(performance.now() - start);
+    port2.postMessage(null);
+  }));
 }"""
 _READ = """() => [...document.querySelectorAll("[data-state]")].map(
   ({ dataset }) => [dataset.variable, dataset.state, Number(dataset.probability)])"""

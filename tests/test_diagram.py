@@ -279,6 +279,26 @@ def test_each_format_is_written_without_a_word_on_the_terminal(tmp_path, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+def test_graphviz_warnings_are_dropped_and_other_messages_passed_on(capfd, monkeypatch):
+    import pygraphviz
+
+    def close(graph, close=pygraphviz.AGraph.close):
+        os.write(2, b"from another thread\n")
+        close(graph)
+
+    monkeypatch.setattr(pygraphviz.AGraph, "close", close)
+    assert b"<svg" in render("digraph { a [shape=nonsense] }", "svg")
+    assert capfd.readouterr().err == "from another thread\n"
+
+
+def test_control_characters_are_spelt_out(tmp_path):
+    name = "a\0\n\ud800"
+    diagram = network(**{name: {"prior": {name: 1}}}).draw(given={name: name})
+    assert list(cards(diagram)) == ["a\\x00\\n\\ud800"]
+    diagram.save(tmp_path / "page.html")
+    assert ">a\\x00\\n\\ud800</h2>" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
 def test_a_failed_save_leaves_the_old_file(tmp_path):
     (tmp_path / "taxi.bmp").write_text("old")
     with pytest.raises(bn.BayesNetError, match=r"\.svg, \.png, \.pdf, \.dot, \.html"):

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from bayesnet.display import printable
 from bayesnet.errors import TooLargeError
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.program import whole_program
@@ -45,7 +46,9 @@ class Circuits:
             words += [f"set {name} = {value}" for name, value in values.items()]
             self._setting_numbers[parameters, forced] = len(self.settings)
             circuit = self._circuit_numbers[parameters, cut]
-            self.settings.append({"circuit": circuit, "base": base, "do": forced, "words": ", ".join(words)})
+            self.settings.append(
+                {"circuit": circuit, "base": base, "do": forced, "words": printable(", ".join(words))}
+            )
         return self._setting_numbers[parameters, forced]
 
     def _packed(self, engine: Engine, cut: tuple[int, ...]) -> dict[str, Any]:

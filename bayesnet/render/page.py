@@ -71,7 +71,9 @@ def build_page(
     questions = list(_questions(model))
     presets = [_preset(model, circuits, question) for question in questions]
     data = {
-        "variables": [{"name": variable.name, "states": variable.states} for variable in model.variables],
+        "variables": [
+            {"name": printable(v.name), "states": [*map(printable, v.states)]} for v in model.variables
+        ],
         "circuits": circuits.circuits,
         "settings": circuits.settings,
         "presets": presets,
@@ -89,7 +91,7 @@ def build_page(
         style=_asset("page.css"),
         script="\n".join(map(_asset, _SCRIPTS)),
     )
-    return Page(html, title)
+    return Page(html.encode(errors="backslashreplace").decode(), title)
 
 
 def _asset(name: str) -> str:

@@ -96,7 +96,7 @@ def _card(model: Model, v: int, belief: list[Probability], tables: bool) -> _Car
             f'<button class="state" type="button" data-variable="{escape(variable.name)}" '
             f'data-state="{escape(state)}" data-probability="{float(p)!r}">'
             f'<span class="name">{_lines(lines)}</span>'
-            f'<span class="bars"><i style="width:{float(p):.1%}"></i><i style="width:0"></i></span>'
+            f'<span class="bars" style="background-size:{float(p):.1%} 11px,0,100% 11px"></span>'
             f'<span class="value">{escape(percent(p))}</span><span class="was"></span></button>'
         )
     about = text(

@@ -72,7 +72,7 @@ class Picture:
                 f"The PNG is shrunk to {width * scale:,.0f} × {height * scale:,.0f} pixels, where its text "
                 "is too small to read. Save it as SVG or PDF, or focus on a few variables.",
                 BayesNetWarning,
-                stacklevel=4,
+                stacklevel=5,
             )
         return render(_with(placed, f'dpi="{72 * scale:.3f}"'), "png", layout="nop2")
 

@@ -13,7 +13,7 @@ const cards = [...document.querySelectorAll(".card")].map((element) => {
   const v = Number(element.dataset.position);
   const rows = [...element.querySelectorAll(".state")].map((button, state) => {
     const [, bars, value, was] = button.children;
-    return { button, state, value, was, now: bars.firstChild, before: bars.lastChild };
+    return { button, state, bars, value, was };
   });
   return { ...variables[v], v, element, rows, role: element.querySelector(".role") };
 });
@@ -84,14 +84,13 @@ function showCard(card, posterior, possible, prior, forced, moved) {
     const [p, q] = [posterior[at], prior[at]];
     const chosen = allowed?.length === 1 && allowed[0] === row.state;
     if (row.p === p && row.q === q && row.possible === possible[at] && row.chosen === chosen) continue;
+    if (row.chosen !== chosen) row.button.setAttribute("aria-pressed", chosen);
+    if (row.possible !== possible[at]) row.button.setAttribute("aria-disabled", !possible[at]);
     Object.assign(row, { p, q, chosen, possible: possible[at] });
     row.button.dataset.probability = p;
-    row.button.setAttribute("aria-pressed", chosen);
-    row.button.setAttribute("aria-disabled", !possible[at]);
     setText(row.value, possible[at] ? percent(p) : "ruled out");
     setText(row.was, Math.abs(p - q) <= 1e-10 * Math.max(p, q) ? "" : `was ${percent(q)}`);
-    row.now.style.width = barWidth(p);
-    row.before.style.width = barWidth(q);
+    row.bars.style.backgroundSize = `${barWidth(p)} 11px, ${barWidth(q)} 3px, 100% 11px`;
   }
 
   // A list that scrolls keeps its likeliest states on top, except while someone is choosing among them.
@@ -105,7 +104,9 @@ function showCard(card, posterior, possible, prior, forced, moved) {
 const barWidth = (p) => (p ? `${Math.max(1, 100 * p).toFixed(1)}%` : "0");
 
 function setText(element, text) {
-  if (element.textContent !== text) element.textContent = text;
+  // Changing a text node is far cheaper than replacing it.
+  const node = element.firstChild ?? element.appendChild(new Text());
+  if (node.data !== text) node.data = text;
 }
 
 // Each piece of a view's evidence, with the view that is left without it.
