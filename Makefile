@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint diagrams
 
 demo: $(VENV)/.installed
-	$(BIN)/bayesnet run taxi monty_hall --out out
+	$(BIN)/bayesnet run taxi monty_hall
 
 test: $(VENV)/.installed-test
 	$(BIN)/pytest -q

@@ -73,10 +73,7 @@ def percent(probability: Probability) -> str:
         return f"1 in {float(f'{float(1 / probability):.3g}'):,.0f}"
     if probability > 1 - 1e-8:
         return ">99.999999%"
-    if probability < 0.1:
-        decimals = 2
-    else:
-        decimals = max(1, math.ceil(-math.log10(100 * (1 - probability)) - 1e-6))
+    decimals = 2 if probability < 0.1 else max(1, math.ceil(-math.log10(100 * (1 - probability)) - 1e-6))
     return f"{100 * float(probability):.{decimals}f}".rstrip("0").rstrip(".") + "%"
 
 

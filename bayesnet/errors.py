@@ -43,7 +43,9 @@ class InvalidNetworkError(BayesNetError):
         self.line = line
 
     def __str__(self) -> str:
-        keys = [key[:80] if key.isprintable() else repr(key[:80]) for key in map(str, self.path)]
+        # People count list items from 1.
+        keys = [f"#{key + 1}" if isinstance(key, int) else key[:80] for key in self.path]
+        keys = [key if key.isprintable() else repr(key) for key in keys]
         path = ".".join(keys if len(keys) <= 12 else [*keys[:6], "…", *keys[-5:]])
         file = self.file if not self.file or self.file.isprintable() else repr(self.file)
         place = [file, self.line and f"line {self.line}", path]

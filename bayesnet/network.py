@@ -9,19 +9,18 @@ from os import PathLike
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from bayesnet.display import Probability, listed, printable
+from bayesnet.display import Probability, listed, printable, quoted
+from bayesnet.errors import BayesNetError
 from bayesnet.inference import queries
 from bayesnet.inference.engine import Engine
-from bayesnet.inference.limits import Limits
 from bayesnet.inference.results import Assignment, Distribution, Joint, Marginals
 from bayesnet.model.evidence import ByName, read_event, read_evidence
-from bayesnet.model.graph import Model
 from bayesnet.model.variable import Variable
 
 if TYPE_CHECKING:
     from bayesnet.analysis.explanation import Explanation
     from bayesnet.analysis.information import Observations
-    from bayesnet.analysis.sensitivity import Sensitivities
+    from bayesnet.analysis.sensitivities import Sensitivities
     from bayesnet.analysis.sweep import Sweep
     from bayesnet.cases.fitting import FitReport
     from bayesnet.inference.cost import Cost
@@ -91,8 +90,7 @@ class Network:
 
     def with_limits(self, *, memory: int | str | None = None, work: float | None = None) -> Network:
         """A network that may use this `memory` (bytes, or text like "8 GiB") and `work` (multiply-adds)."""
-        limits: Limits = self._engine.limits.changed(memory, work)
-        return Network(Engine(self._model, limits), self._fit_report)
+        return Network(self._engine.with_limits(self._engine.limits.changed(memory, work)), self._fit_report)
 
     def compile(self) -> Network:
         """A network that has paid up front, about a second, for the fastest repeated queries."""
@@ -269,7 +267,7 @@ class Network:
         likelihood: Names | ByName | None = None,
         do: Names | ByName | None = None,
     ) -> bool:
-        """Whether the arrows alone make `a` and `b` independent (d-separation). Evidence may be just names."""
+        """Whether the arrows alone make `a` and `b` independent (d-separation). Evidence may be names."""
         from bayesnet.analysis.structure import independent
 
         return independent(self._model, a, b, given, likelihood, do)
@@ -368,6 +366,10 @@ class Network:
         return to_networkx(self._model)
 
     def _positions(self, names: Names | None) -> Sequence[int] | None:
+        if isinstance(names, dict):
+            raise BayesNetError(
+                f"Expected names of variables, found {quoted(names)}. Pass evidence as given=."
+            )
         return None if names is None else self._model.positions(names)
 
     def __reduce__(self) -> tuple[Any, ...]:

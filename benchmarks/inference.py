@@ -55,7 +55,7 @@ def measure(
     make: Callable[[Path], Engine], path: Path, job: str, own: list[Case]
 ) -> tuple[float, list[list[float]]]:
     """The median seconds of one case, and the answers."""
-    repeated, times, answers = job in ("same", "different"), [], []  # type: ignore[var-annotated]
+    repeated, times, answers = job in ("same", "different"), [], []
     if repeated:
         engine = make(path)
         engine.start(repeated)

@@ -23,7 +23,8 @@ from pgmpy.factors.discrete import TabularCPD
 from pgmpy.inference import VariableElimination
 from pgmpy.models import DiscreteBayesianNetwork
 model = DiscreteBayesianNetwork([("Taxi", "Witness")])
-model.add_cpds(TabularCPD("Taxi", 2, [[0.85], [0.15]]), TabularCPD("Witness", 2, [[0.8, 0.2], [0.2, 0.8]], ["Taxi"], [2]))
+witness = TabularCPD("Witness", 2, [[0.8, 0.2], [0.2, 0.8]], ["Taxi"], [2])
+model.add_cpds(TabularCPD("Taxi", 2, [[0.85], [0.15]]), witness)
 print(VariableElimination(model).query(["Taxi"], {"Witness": 0}))
 """
 
@@ -34,7 +35,7 @@ class Subject:
     """A network with one parameter, evidence on every fifth variable, a table of cases, and their files."""
 
     def __init__(self, size: int, folder: Path) -> None:
-        self.data = declared(banded(size, seed=size)) | {"parameters": {"rate": 0.2}}
+        self.data: dict[str, Any] = declared(banded(size, seed=size)) | {"parameters": {"rate": 0.2}}
         self.data["variables"]["V0"]["prior"] = ["rate", 0.3, "rest"]
         self.net, self.folder = bn.Network.from_dict(self.data), folder
         self.given = {f"V{i}": "s1" for i in range(4, size, 5)}

@@ -120,10 +120,12 @@ def test_bad_input_is_one_line_and_status_2(arguments, message):
     assert message in line
 
 
-def test_run_shows_percentages_fractions_and_reasons_and_writes_nothing():
+def test_run_shows_percentages_fractions_and_reasons_and_draws_each():
     text = command("run", "taxi").stdout
     assert all(part in text for part in ["95.8%", "68/71", "17:3 × 1/4 = 17:12", "4 expectations met"])
-    assert os.listdir() == ["odd.json"]
+    assert len(os.listdir("out")) == 4
+    command("run", "monty_hall", "--no-draw")
+    assert len(os.listdir("out")) == 4
 
 
 def test_an_unmet_expect_is_status_1_and_a_bad_file_2():

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import bayesnet as bn
-from bayesnet.inference import passes
+from bayesnet.inference import passes, switching
 from bayesnet.inference.cache import Cache
 from bayesnet.inference.limits import Limits
 from bayesnet.inference.ordering import elimination_order
@@ -194,3 +194,18 @@ def test_strict_numpy_settings_change_nothing():
     expected = net.query("V0", given)
     with np.errstate(all="raise"):
         assert net.query("V0", given) == expected
+
+
+def test_evidence_in_the_place_of_names_is_refused():
+    with pytest.raises(bn.BayesNetError, match="given="):
+        network(**TRI).marginals({"W": "y"})
+
+
+def test_a_loop_of_cheap_questions_does_not_compile_a_costly_network(monkeypatch):
+    monkeypatch.setattr(switching, "_NUMBA_SECONDS", 0)
+    net = grid(17)
+    given = {f"V{row}_{column}": "s0" for row in range(17) for column in range(17) if (row + column) % 3}
+    for _ in range(60):
+        net.marginals(given=given)
+    assert net._engine.switch._accounts.get(frozenset()).price > 0
+    assert not len(net._engine.switch._circuits)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import bayesnet as bn
-from bayesnet.inference import batch, circuit, draws, passes, program, queries, routes, switching
+from bayesnet.inference import batch, draws, passes, program, queries, routes, switching, tracing
 from bayesnet.model.evidence import read_evidence
 from tests.oracle import RandomNetwork
 
@@ -21,8 +21,8 @@ def executor(request, monkeypatch):
     if name == "logs":
         monkeypatch.setattr(passes, "TRUSTED", 2.0)
     if name in ("dense", "compiled logs"):
-        monkeypatch.setattr(circuit, "_PRODUCT_SECONDS", 4e-7)
-        monkeypatch.setattr(switching, "PLANNING_SECONDS", 1e9)
+        monkeypatch.setattr(tracing, "_PRODUCT_SECONDS", 4e-7)
+        monkeypatch.setattr(switching, "_FRESH_SECONDS", 1e9)
     if name == "compiled logs":
         run = program.Program._run
         monkeypatch.setattr(
@@ -53,7 +53,7 @@ def executor(request, monkeypatch):
 
         monkeypatch.setattr(routes.Planner, "fitted", squeezed)
     if name in ("dense", "compiled", "compiled logs"):
-        monkeypatch.setattr(switching, "_RUNS_TO_TRACE", 1)
+        monkeypatch.setattr(switching, "_FEWEST_CALLS", 1)
         monkeypatch.setattr(switching, "_TRACING_SECONDS", 0)
         return bn.Network.compile, {}
     return (lambda net: net), {"exact": name == "exact"}
@@ -189,7 +189,7 @@ def test_draws_follow_the_posterior(executor, request, monkeypatch):
 
 @pytest.mark.parametrize("compiled", [False, True])
 def test_batches_match_enumeration(compiled, monkeypatch):
-    monkeypatch.setattr(switching.Switch, "_paid", staticmethod(lambda account: compiled))
+    monkeypatch.setattr(switching._Account, "paid", compiled)
     for seed in range(40):
         oracle, rng = RandomNetwork(seed), np.random.default_rng(seed)
         engine, model = oracle.net._engine, oracle.net._model

@@ -153,10 +153,10 @@ def test_random_networks_agree_with_pgmpy():
                 assert list(found[name].values()) == pytest.approx(list(expected), abs=1e-12)
 
 
-@pytest.mark.parametrize(
-    "name",
-    "asia child insurance alarm hepar2 andes pathfinder pigs water barley diabetes link munin1 munin2 munin4".split(),  # noqa: SIM905
-)
+SMALLER = ["asia", "child", "insurance", "alarm", "hepar2", "andes", "pathfinder", "pigs", "water"]
+
+
+@pytest.mark.parametrize("name", [*SMALLER, "barley", "diabetes", "link", "munin1", "munin2", "munin4"])
 def test_reference_networks(name):
     net = bn.load(shared(f"networks/{name}.bif.gz"))
     compiled = net.compile()

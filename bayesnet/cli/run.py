@@ -24,7 +24,10 @@ _LONGEST_SLUG = 48
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
-@click.option("--out", "-o", metavar="DIR", help="Draw each question into this folder.")
+@click.option(
+    "--out", "-o", metavar="DIR", default="out", show_default=True, help="The folder for the drawings."
+)
+@click.option("--no-draw", is_flag=True, help="Only print the answers.")
 @click.option(
     "--format",
     "form",
@@ -39,7 +42,8 @@ _LONGEST_SLUG = 48
 @json_option
 def run(
     files: tuple[str, ...],
-    out: str | None,
+    out: str,
+    no_draw: bool,
     form: str,
     settings: tuple[str, ...],
     memory_limit: str | None,
@@ -47,7 +51,7 @@ def run(
     exact: bool,
     as_json: bool,
 ) -> None:
-    """Answer each FILE's questions and check each expect; with --out, draw each too.
+    """Answer each FILE's questions, check each expect, and draw each.
 
     A file without questions gets the prior of every variable. The exit status is 1 if an expect is unmet.
 
@@ -67,7 +71,7 @@ def run(
     for file, stem, scenario, answers in zip(files, _stems(files), scenarios, results, strict=True):
         if not as_json:
             click.echo(_text(file, scenario, answers) + "\n")
-        pictures = list(_draw(answers, Path(out), stem, form)) if out is not None else []
+        pictures = [] if no_draw else list(_draw(answers, Path(out), stem, form))
         if as_json:
             questions = list(map(_answer_json, answers))
             about = {"file": file, "title": scenario.network.title, "ok": answers.ok}
@@ -132,7 +136,7 @@ def _draw(answers: Answers, folder: Path, stem: str, form: str) -> Iterator[str]
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         problem = f"--out cannot make the folder {printable(str(folder))} ({error.strerror})"
-        raise BayesNetError(f"{problem}. Name another.") from error
+        raise BayesNetError(f"{problem}. Name another, or add --no-draw.") from error
     for number, answer in enumerate(answers, 1):
         parts = [stem, f"{number:0{len(str(len(answers)))}}", _slug(answer.title)]
         path = folder / f"{'-'.join(filter(None, parts))}.{form}"

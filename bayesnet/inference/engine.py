@@ -34,8 +34,14 @@ class Engine:
         same = engine.factors.sizes == self.factors.sizes and engine.factors.scopes == self.factors.scopes
         return engine if same and model.parents == self.model.parents else Engine(model, self.limits)
 
+    def with_limits(self, limits: Limits) -> Engine:
+        """An engine with nothing planned yet, and compiled afresh if this one is."""
+        return _made(self.model, limits, self.switch.prepared)
+
     def compiled(self) -> Engine:
         """An engine whose program for any evidence is ready, if that is within the limits."""
+        if self.switch.prepared:
+            return self
         engine = Engine(self.model, self.limits, self)
         engine.switch.prepare()
         return engine
@@ -73,9 +79,9 @@ class Engine:
         return routes
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _revived, (self.model, self.limits, self.switch.prepared)
+        return _made, (self.model, self.limits, self.switch.prepared)
 
 
-def _revived(model: Model, limits: Limits, compiled: bool) -> Engine:
+def _made(model: Model, limits: Limits, compiled: bool) -> Engine:
     engine = Engine(model, limits)
     return engine.compiled() if compiled else engine

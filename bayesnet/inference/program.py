@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from bayesnet.inference.arithmetic import FLOATS, LOGS, Arithmetic, logs, underflows
-from bayesnet.inference.circuit import Circuit, Dense, Request, flat_tables, trace
+from bayesnet.inference.circuit import Circuit, Dense, Request, flat_tables, plan_circuit
 from bayesnet.inference.executor import restored
 from bayesnet.inference.factors import Factors, Setting
+from bayesnet.inference.tracing import trace
 from bayesnet.model.variable import Array
 
 if TYPE_CHECKING:
@@ -172,5 +173,7 @@ def whole_program(engine: Engine, do: Collection[int], most_products: int) -> Pr
     """Products alone that give every marginal under any evidence. Raises TooLargeError past the limit."""
     everything = tuple(range(len(engine.model.sizes)))
     request = Request(everything, frozenset(do), everything, everything, most_products=most_products)
-    circuit = trace(engine.factors, request, engine.limits, uses=300)
+    circuit = trace(
+        engine.factors, plan_circuit(engine.factors, request, engine.limits, uses=300), engine.limits
+    )
     return Program(circuit, flat_tables(engine.factors, request)[circuit.sources], engine.model.sizes)

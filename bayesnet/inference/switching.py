@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 
 _NUMBA_SECONDS = 0.6
 _TRACING_SECONDS = 400e-6  # per variable
-_RUNS_TO_TRACE = 12  # tracing a large plan takes about as long as running it this many times
+_TRACING_ENTRY_SECONDS = 50e-9
+_FRESH_SECONDS = 3 * PLANNING_SECONDS  # per variable, to plan a question and answer it without a program
+_FEWEST_CALLS = 12  # a few slow questions are no loop
 _CACHED_BYTES = 1 << 29
 
 
@@ -33,6 +35,16 @@ class _Account:
     variables: int
     spent: float = 0.0
     calls: int = 0
+    price: float = 0.0  # of tracing the tables, once a plan has shown their size
+
+    def pay(self, seconds: float) -> None:
+        self.spent += seconds
+        self.calls += 1
+
+    @property
+    def paid(self) -> bool:
+        loading = 0 if "bayesnet.inference.kernels" in sys.modules else _NUMBA_SECONDS
+        return self.spent > loading + self.variables * _TRACING_SECONDS + self.price
 
 
 class Switch:
@@ -48,49 +60,41 @@ class Switch:
 
     def prepare(self) -> None:
         """Build the whole network's program now, and run it once so that Numba has loaded."""
-        self.prepared = True
-        nothing = Setting({}, {}, {})
-        self._whole = self._build(frozenset(), self._request(nothing, None), uses=300)
+        nothing, paid_up = Setting({}, {}, {}), _Account(0, math.inf)
+        self._whole = self._build(self._key(nothing, None), self._request(nothing, None), paid_up, uses=300)
         if self._whole:
             self._whole.answer(nothing)
+        self.prepared = True
 
     def program(self, setting: Setting, asked: Scope | None) -> tuple[Program | None, bool]:
         """The best program for a question, and whether it is too quick for planning to be worth a look."""
-        whole = self._whole if self._whole and not setting.cut else self._due(setting, None)
+        whole = None if setting.cut else self._whole
         if asked is None or (whole and whole.seconds < PLANNING_SECONDS / 2):
-            return whole, whole is not None and whole.seconds < len(self._factors.scopes) * PLANNING_SECONDS
-        program = self._due(setting, asked) or whole
+            whole = whole or self._due(setting, None)
+            return whole, whole is not None and whole.seconds < len(self._factors.scopes) * _FRESH_SECONDS
+        narrow = self._due(setting, asked)
+        program = narrow or whole or self._due(setting, None)
         if program is None:
             return None, False
         account = self._account(setting, asked)
-        if program is whole:
-            self._pay(account, min(program.seconds, account.variables * PLANNING_SECONDS))
-        return program, program.seconds < account.variables * PLANNING_SECONDS
+        decided = program.seconds < account.variables * _FRESH_SECONDS
+        if decided and not narrow:
+            account.pay(program.seconds)
+        return program, decided
 
     def charge(self, setting: Setting, asked: Scope | None, variables: int, seconds: float) -> None:
         """Note that a question over so many variables was answered without a program."""
         seconds += variables * PLANNING_SECONDS / 4
-        self._pay(self._account(setting, None), seconds)
+        self._account(setting, None).pay(seconds)
         if asked is not None:
-            self._pay(self._account(setting, asked, variables), seconds)
+            self._account(setting, asked, variables).pay(seconds)
 
     def for_batch(self, request: Request, seconds: float) -> Program | None:
         """The program for a batch that would take `seconds` without one, if that is worth it and possible."""
-        account = self._accounts.get(request) or self._accounts.put(
-            request, _Account(len(request.owners)), 100
-        )
-        account.spent += seconds
-        return self._known(request) or (self._build(request, request) if self._paid(account) else None)
-
-    @staticmethod
-    def _pay(account: _Account, seconds: float) -> None:
-        account.spent += seconds
-        account.calls += 1
-
-    @staticmethod
-    def _paid(account: _Account) -> bool:
-        loading = 0 if "bayesnet.inference.kernels" in sys.modules else _NUMBA_SECONDS
-        return account.spent > loading + account.variables * _TRACING_SECONDS
+        known = self._accounts.get(request)
+        account = known or self._accounts.put(request, _Account(len(request.owners)), len(request.owners))
+        account.pay(seconds)
+        return self._known(request) or (self._build(request, request, account) if account.paid else None)
 
     @staticmethod
     def _key(setting: Setting, asked: Scope | None) -> Hashable:
@@ -106,7 +110,9 @@ class Switch:
     def _account(self, setting: Setting, asked: Scope | None, variables: int = 0) -> _Account:
         key = self._key(setting, asked)
         return self._accounts.get(key) or self._accounts.put(
-            key, _Account(variables or len(self._owners(setting, asked))), 20 + len(setting.fixed)
+            key,
+            _Account(variables or len(self._owners(setting, asked))),
+            20 + (0 if asked is None else min(len(setting.fixed), 20_000)),
         )
 
     def _request(self, setting: Setting, asked: Scope | None) -> Request:
@@ -118,11 +124,12 @@ class Switch:
 
     def _due(self, setting: Setting, asked: Scope | None) -> Program | None:
         key = self._key(setting, asked)
+        if program := self._known(key):
+            return program
         account = self._accounts.get(key)
-        program = self._known(key)
-        if program is None and account and account.calls >= _RUNS_TO_TRACE and self._paid(account):
-            return self._build(key, self._request(setting, asked))
-        return program
+        if account and account.calls >= _FEWEST_CALLS and account.paid:
+            return self._build(key, self._request(setting, asked), account)
+        return None
 
     def _known(self, key: Hashable) -> Program | None:
         program = self._programs.get(key)
@@ -133,15 +140,20 @@ class Switch:
                 self._programs.put(key, program, circuit.bytes)
         return program
 
-    def _build(self, key: Hashable, request: Request, uses: float = 30) -> Program | None:
-        from bayesnet.inference.circuit import trace
+    def _build(self, key: Hashable, request: Request, account: _Account, uses: float = 30) -> Program | None:
+        from bayesnet.inference.circuit import plan_circuit
+        from bayesnet.inference.tracing import trace
 
-        account = self._accounts.get(key) or self._accounts.put(key, _Account(len(request.owners)), 20)
-        account.spent, account.calls = -math.inf, 0  # other threads go on without it; a refusal is final
+        account.price = math.inf  # other threads go on without it, and a refusal is final
         try:
-            circuit = trace(self._factors, request, self._limits, uses)
+            outline = plan_circuit(self._factors, request, self._limits, uses)
+            price = sum(outline.plan.entries) * _TRACING_ENTRY_SECONDS
+            if price > account.spent:
+                account.price = price
+                return None
+            circuit = trace(self._factors, outline, self._limits)
         except TooLargeError:
             return None
-        account.spent = 0.0
+        account.spent, account.calls, account.price = 0.0, 0, price
         self._circuits.put(key, circuit, circuit.bytes)
         return self._known(key)

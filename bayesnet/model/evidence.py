@@ -148,5 +148,5 @@ def _weights(variable: Variable, written: Any) -> tuple[Fraction, ...]:
         raise BayesNetError(f"{subject}: {error}") from None
     if min(weights) < 0:
         raise BayesNetError(f"{subject} has the negative weight {float(min(weights)):g}. Use 0 or more.")
-    scale = max(*weights, 1)
+    scale = max(*weights, Fraction(1))
     return tuple(weight / scale for weight in weights)
