@@ -79,8 +79,8 @@ def test_a_senseless_limit_is_refused(limit):
 
 
 def test_slicing_keeps_the_answer_and_the_memory_limit():
-    net, given = grid(14), {"V13_13": "s0"}
-    small = net.with_limits(memory=net.plan(given=given).memory / 3)
+    net, given = grid(17), {"V16_16": "s0"}
+    small = net.with_limits(memory=net.plan(given=given).memory * 0.7)
     cost = small.plan(given=given)
     assert cost.sliced
     tracemalloc.start()

@@ -7,14 +7,16 @@ import numpy as np
 import pytest
 
 import bayesnet as bn
-from bayesnet.inference import batch, draws, passes, program, queries, routes, switching, tracing
+from bayesnet.inference import batch, draws, passes, program, queries, refining, routes, switching, tracing
 from bayesnet.model.evidence import read_evidence
 from tests.oracle import RandomNetwork
 
 SEEDS = range(60)
 
 
-@pytest.fixture(params=["floats", "exact", "logs", "sliced", "by sink", "compiled", "dense", "compiled logs"])
+@pytest.fixture(
+    params=["floats", "exact", "logs", "sliced", "by sink", "refined", "compiled", "dense", "compiled logs"]
+)
 def executor(request, monkeypatch):
     """Sends a network's questions down one path; gives the network to ask and the keywords to add."""
     name = request.param
@@ -28,6 +30,10 @@ def executor(request, monkeypatch):
         monkeypatch.setattr(
             program.Program, "_run", lambda *a: run(*a) if a[2] is program.LOGS else [math.nan]
         )
+    if name == "refined":
+        for constant, value in [("_ENTRIES_PER_MOVE", 1e-9), ("_FEWEST_MOVES", 20), ("_MOST_MOVES", 60)]:
+            monkeypatch.setattr(refining, constant, value)
+        monkeypatch.setattr(refining, "_MOVES_PER_NODE", 4)
     if name == "by sink":
         whole = routes.Planner.routes
         monkeypatch.setattr(

@@ -39,7 +39,7 @@ set_option = click.option(
 def limit_options(command: Command) -> Command:
     """Adds `memory_limit` and `work_limit`, for `adjusted`."""
     command = click.option(
-        "--work-limit", type=float, metavar="COUNT", help="The most multiply-adds for one answer: 1e12."
+        "--work-limit", type=float, metavar="COUNT", help="The most multiply-adds for one answer: 1e13."
     )(command)
     return click.option("--memory-limit", metavar="SIZE", help="The most memory for one answer: 8GiB.")(
         command

@@ -18,7 +18,6 @@ from bayesnet.inference.arithmetic import logs
 from bayesnet.inference.circuit import Request
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.program import Program
-from bayesnet.inference.routes import PLANNING_SECONDS
 from bayesnet.model.evidence import Evidence
 from bayesnet.model.variable import Array
 
@@ -81,7 +80,7 @@ def _program(
     if 0 < cases <= _FEW and len(columns) < 12:
         cases = np.unique(codes, axis=1).shape[1] if columns else 1
     request = Request(tuple(owners), frozenset(), tuple(columns), asked, counts, _MOST_PRODUCTS)
-    return engine.switch.for_batch(request, cases * (len(owners) + 2) * 2 * PLANNING_SECONDS)
+    return engine.switch.for_batch(request, cases)
 
 
 def _distinct(columns: Sequence[int], codes: Array) -> Iterator[tuple[list[int], Evidence]]:

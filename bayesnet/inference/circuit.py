@@ -17,6 +17,7 @@ from bayesnet.inference.factors import Factors, Scope, Setting
 from bayesnet.inference.limits import Limits
 from bayesnet.inference.ordering import elimination_order
 from bayesnet.inference.plan import Builder, Operand, Plan, Step, plan_elimination
+from bayesnet.inference.refining import refined
 from bayesnet.model.variable import Array
 
 _MOST_BYTES = 1 << 35  # whatever the limits, slots are numbered in 32 bits
@@ -89,6 +90,7 @@ def plan_circuit(factors: Factors, request: Request, limits: Limits, uses: float
     forced = [variable for variable in request.owners if variable in request.cut]
     scopes += [factors.axes([variable]) for variable in forced]
     plain = plan_elimination(scopes, sizes, elimination_order(scopes, sizes, limits, (), uses))
+    plain = refined(plain, sizes, 0.2 if request.most_products is None else 1.0, uses)
 
     builder = Builder(scopes[:tables], sizes)
     units = [builder.add_unit(scope) for scope in plain.scopes[tables : plain.inputs]]

@@ -65,7 +65,15 @@ def cost(engine: Engine, evidence: Evidence, variables: Sequence[int] | None = N
     # A slice over a link of a noisy-OR shows as one over its gate.
     gates = {link: gate for gate, links in engine.factors.auxiliaries.items() for link in links}
     return Cost(
-        tuple(dict.fromkeys(names[v] for route in routes for v in route.order if v not in gates)),
+        tuple(
+            dict.fromkeys(
+                names[v]
+                for route in routes
+                for step in route.plan.steps
+                for v in step.summed
+                if v not in gates
+            )
+        ),
         round(sum(route.work for route in routes)),
         max(max(route.plan.entries) for route in routes),
         max(route.memory for route in routes),

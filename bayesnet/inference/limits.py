@@ -14,7 +14,7 @@ _SIZE = re.compile(r"\s*(\d+\.?\d*(?:e\+?\d+)?)\s*(?:([kmgt])(i?))?b?\s*", re.AS
 
 class Limits(NamedTuple):
     memory: float = 4 * 2**30  # bytes
-    work: float = 2e11  # multiply-adds: some minutes
+    work: float = 1e12  # multiply-adds: some minutes
 
     def changed(self, memory: float | str | None = None, work: float | str | None = None) -> Limits:
         """These limits, with those that are given replaced."""

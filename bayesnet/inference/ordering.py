@@ -22,8 +22,8 @@ Graph = dict[int, set[int]]
 BEYOND_REACH = 1e21
 _WIDEST = 70  # bits
 # The search's budget is counted in operations, not on a clock, so that orders repeat across runs.
-_ENTRIES_PER_OPERATION = 1500
-_MOST_OPERATIONS = 1_200_000
+_ENTRIES_PER_OPERATION = 4000
+_MOST_OPERATIONS = 400_000
 _HOPELESS = 1e17
 
 

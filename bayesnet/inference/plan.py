@@ -44,11 +44,16 @@ class Plan(NamedTuple):
     units: list[tuple[int, ...]]  # the shapes of the tables of ones that follow the given inputs
     steps: list[Step]
     work: int  # multiply-adds, going forward
-    sums: int  # the steps before this one sum; in a search for the best assignment, the rest maximise
+    last: Collection[int]  # the variables that outlive the first `sums` steps
+    sums: int  # in a search for the best assignment, the steps after these maximise
 
     @property
     def inputs(self) -> int:
         return len(self.scopes) - len(self.steps)
+
+    def pairs(self) -> list[tuple[int, int, int]]:
+        """Each step's node and its two operands."""
+        return [(node, step.left.node, step.right.node) for node, step in enumerate(self.steps, self.inputs)]
 
     def smallest_holders(self, variables: Iterable[int]) -> dict[int, int]:
         """The smallest node that holds each variable: the cheapest place to read or weight it."""
@@ -143,8 +148,8 @@ class Builder:
             heapreplace(heap, (entries[node], node))
         return heap[0][1]
 
-    def plan(self, sums: int = 0) -> Plan:
-        return Plan(self.scopes, self.entries, self.units, self.steps, self.work, sums)
+    def plan(self, last: Collection[int] = (), sums: int = 0) -> Plan:
+        return Plan(self.scopes, self.entries, self.units, self.steps, self.work, last, sums)
 
 
 def plan_elimination(
@@ -177,4 +182,21 @@ def plan_elimination(
             scope = builder.scopes[node]
             buckets[min(map(rank, scope)) if scope else end].append(node)
     builder.merge_all(buckets[end])
-    return builder.plan(sums)
+    return builder.plan(last, len(builder.steps) if keep_last else sums)
+
+
+def rebuilt(
+    plan: Plan, sizes: Sequence[int], pairs: Iterable[tuple[int, int, int]], without: int | None = None
+) -> Plan:
+    """A plan over the same inputs that contracts these `pairs`, if need be with one variable sliced out."""
+    scopes = [tuple([v for v in scope if v != without]) for scope in plan.scopes[: plan.inputs]]
+    tables = plan.inputs - len(plan.units)
+    builder = Builder(scopes[:tables], sizes, plan.last)
+    for scope in scopes[tables:]:
+        builder.add_unit(scope)
+    made = list(range(len(plan.scopes)))
+    for number, (node, left, right) in enumerate(pairs):
+        if number == plan.sums:
+            builder.kept = ()
+        made[node] = builder.merge(made[left], made[right])
+    return builder.plan(plan.last, plan.sums)

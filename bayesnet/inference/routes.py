@@ -7,14 +7,15 @@ each combination of a few variables' states, and the results added up.
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Collection, Container
 from typing import Literal, NamedTuple
 
 from bayesnet.errors import TooLargeError
 from bayesnet.inference.factors import Factors, Scope, Setting
 from bayesnet.inference.limits import Limits
 from bayesnet.inference.ordering import elimination_order
-from bayesnet.inference.plan import Plan, plan_elimination
+from bayesnet.inference.plan import Plan, plan_elimination, rebuilt
+from bayesnet.inference.refining import refined
 
 # Rough prices in seconds. They only choose between ways to get the same answer.
 PLANNING_SECONDS = 25e-6  # per variable
@@ -43,7 +44,6 @@ class Price(NamedTuple):
 class Route(NamedTuple):
     owners: list[int]  # the variables whose factors take part
     asked: Collection[int]
-    order: list[int]
     sliced: Scope
     plan: Plan
     reads: dict[int, list[int]]  # the variables whose marginals each node gives
@@ -82,12 +82,24 @@ class Planner(NamedTuple):
 
     def route(self, goal: Goal, asked: Collection[int]) -> Route:
         """The route in one piece, whatever it costs."""
-        owners = self.owners(asked)
+        owners, sizes = self.owners(asked), self.factors.sizes
         scopes = list(self.factors.scopes_of(owners, self.setting))
-        order = elimination_order(
-            scopes, self.factors.sizes, self.limits, self._last(goal, asked, scopes), self.price.effort
+        last: set[int] = set()
+        if goal.kind in ("joint", "best"):
+            last = set(self.factors.axes(asked)).difference(self.setting.fixed)
+        only_sums = goal.kind == "best" and not last
+        if goal.kind == "best" and all(map(last.issuperset, scopes)):
+            last = set()
+        # Only floats have a matmul that makes a multiply-add much cheaper than an entry.
+        work_share = 1.0 if goal.kind == "best" or self.price.effort > 1 else WORK_SECONDS / ENTRY_SECONDS
+        uses = self.price.effort * (1 if goal.kind == "joint" else 3)
+        order = elimination_order(scopes, sizes, self.limits, last, uses)
+        plan = refined(
+            plan_elimination(scopes, sizes, order, last, goal.kind == "joint"), sizes, work_share, uses
         )
-        return self._lay_out(goal, owners, asked, scopes, order, ())
+        return self._priced(
+            goal, owners, asked, plan._replace(sums=len(plan.steps)) if only_sums else plan, ()
+        )
 
     def fitted(self, goal: Goal, route: Route) -> Route:
         """The route, sliced until it is within the limits. Raises TooLargeError."""
@@ -103,35 +115,15 @@ class Planner(NamedTuple):
             if not free:
                 break
             chosen = max(free, key=lambda v: (relief[v] * (1 - 1 / sizes[v]) / math.log(sizes[v]), -v))
-            sliced = (*route.sliced, chosen)
-            setting = self.setting._replace(fixed=self.setting.fixed | dict.fromkeys(sliced, 0))
-            scopes = list(self.factors.scopes_of(route.owners, setting))
-            order = [variable for variable in route.order if variable != chosen]
-            route = self._lay_out(goal, route.owners, route.asked, scopes, order, sliced)
+            plan = rebuilt(route.plan, sizes, route.plan.pairs(), without=chosen)
+            route = self._priced(goal, route.owners, route.asked, plan, (*route.sliced, chosen))
         if route.memory > self.limits.memory or route.work > self.limits.work:
             raise self.limits.refusal(whole.memory, whole.work)
         return route
 
-    def _last(self, goal: Goal, asked: Iterable[int], scopes: list[Scope], sliced: Scope = ()) -> set[int]:
-        """The variables that must outlive the sums."""
-        if goal.kind not in ("joint", "best"):
-            return set()
-        last = set(self.factors.axes(asked)).difference(self.setting.fixed, sliced)
-        return set() if goal.kind == "best" and all(map(last.issuperset, scopes)) else last
-
-    def _lay_out(
-        self,
-        goal: Goal,
-        owners: list[int],
-        asked: Collection[int],
-        scopes: list[Scope],
-        order: list[int],
-        sliced: Scope,
+    def _priced(
+        self, goal: Goal, owners: list[int], asked: Collection[int], plan: Plan, sliced: Scope
     ) -> Route:
-        sizes, last = self.factors.sizes, self._last(goal, asked, scopes, sliced)
-        plan = plan_elimination(scopes, sizes, order, last, keep_last=goal.kind == "joint")
-        if goal.kind == "best" and not last and set(order).isdisjoint(asked):
-            plan = plan._replace(sums=len(plan.steps))
         reads: dict[int, list[int]] = {}
         visited: Collection[int] = ()
         if goal.kind == "marginals":
@@ -139,18 +131,18 @@ class Planner(NamedTuple):
                 reads.setdefault(node, []).append(variable)
             visited = plan.paths_to(reads)
         elif goal.kind == "gradients":
-            visited = plan.paths_to(range(len(scopes)))
+            visited = plan.paths_to(range(plan.inputs - len(plan.units)))
         elif goal.kind != "joint":
             visited = range(plan.inputs + plan.sums, len(plan.scopes))
 
         passes = 1 + 2 * len(visited) / len(plan.scopes)
-        slices = math.prod([sizes[variable] for variable in sliced])
+        slices = math.prod([self.factors.sizes[variable] for variable in sliced])
         steps, entries = len(plan.steps), sum(plan.entries)
         work = plan.work * passes * slices * self.price.effort
         seconds = (steps * STEP_SECONDS + entries * ENTRY_SECONDS) * passes * slices + work * WORK_SECONDS
         memory = self.price.bytes * (4 * entries if entries < 10_000 else _most_entries(plan, visited))
         work += (slices - 1) * steps * _STEP_WORK
-        return Route(owners, asked, order, sliced, plan, reads, visited, memory, work, seconds)
+        return Route(owners, asked, sliced, plan, reads, visited, memory, work, seconds)
 
     def _by_sink(self, goal: Goal, asked: Collection[int], most_seconds: float) -> list[Route] | None:
         """Unobserved children tie their parents together, but only when several are asked for at once."""

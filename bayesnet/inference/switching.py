@@ -61,7 +61,7 @@ class Switch:
     def prepare(self) -> None:
         """Build the whole network's program now, and run it once so that Numba has loaded."""
         nothing, paid_up = Setting({}, {}, {}), _Account(0, math.inf)
-        self._whole = self._build(self._key(nothing, None), self._request(nothing, None), paid_up, uses=300)
+        self._whole = self._build(self._key(nothing, None), self._request(nothing, None), paid_up, uses=1000)
         if self._whole:
             self._whole.answer(nothing)
         self.prepared = True
@@ -89,12 +89,15 @@ class Switch:
         if asked is not None:
             self._account(setting, asked, variables).pay(seconds)
 
-    def for_batch(self, request: Request, seconds: float) -> Program | None:
-        """The program for a batch that would take `seconds` without one, if that is worth it and possible."""
+    def for_batch(self, request: Request, cases: int) -> Program | None:
+        """The program for a batch of so many distinct cases, if one is worth it and possible."""
         known = self._accounts.get(request)
         account = known or self._accounts.put(request, _Account(len(request.owners)), len(request.owners))
-        account.pay(seconds)
-        return self._known(request) or (self._build(request, request, account) if account.paid else None)
+        account.pay(cases * (account.variables + 2) * 2 * PLANNING_SECONDS)
+        known_program = self._known(request)
+        if known_program or not account.paid:
+            return known_program
+        return self._build(request, request, account, uses=max(cases, 100))
 
     @staticmethod
     def _key(setting: Setting, asked: Scope | None) -> Hashable:
@@ -140,7 +143,7 @@ class Switch:
                 self._programs.put(key, program, circuit.bytes)
         return program
 
-    def _build(self, key: Hashable, request: Request, account: _Account, uses: float = 30) -> Program | None:
+    def _build(self, key: Hashable, request: Request, account: _Account, uses: float = 100) -> Program | None:
         from bayesnet.inference.circuit import plan_circuit
         from bayesnet.inference.tracing import trace
 
