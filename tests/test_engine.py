@@ -203,9 +203,9 @@ def test_evidence_in_the_place_of_names_is_refused():
 
 def test_a_loop_of_cheap_questions_does_not_compile_a_costly_network(monkeypatch):
     monkeypatch.setattr(switching, "_NUMBA_SECONDS", 0)
-    net = grid(17)
-    given = {f"V{row}_{column}": "s0" for row in range(17) for column in range(17) if (row + column) % 3}
-    for _ in range(60):
+    net = grid(21)
+    given = {f"V{row}_{column}": "s0" for row in range(21) for column in range(21) if (row + column) % 3}
+    for _ in range(40):
         net.marginals(given=given)
     assert net._engine.switch._accounts.get(frozenset()).price > 0
     assert not len(net._engine.switch._circuits)

@@ -2,13 +2,16 @@
 
 import itertools
 import math
+import random
 from fractions import Fraction as F
 
+import networkx
 import pytest
 
 import bayesnet as bn
 from bayesnet.analysis import pairs
 from bayesnet.inference import queries
+from benchmarks.generated import banded
 from tests.oracle import RandomNetwork
 from tests.test_explain import OPENS_B, witnesses
 
@@ -115,3 +118,14 @@ def test_independence_needs_two_real_sides():
         bn.example("taxi").independent([], "Taxi")
     with pytest.raises(bn.UnknownNameError, match="Did you mean 'Witness'"):
         bn.example("taxi").independent("Taxi", "Taxi", given=["Witnes"])
+
+
+def test_independence_agrees_with_networkx_and_scales_to_long_networks():
+    net, generator = banded(30), random.Random(0)
+    graph, verdicts = net.to_networkx(), []
+    for _ in range(300):
+        a, b, *given = generator.sample(list(net.variables), generator.randint(2, 16))
+        verdicts.append(net.independent(a, b, given))
+        assert verdicts[-1] == networkx.is_d_separator(graph, {a}, {b}, set(given))
+    assert 20 < sum(verdicts) < 280
+    assert banded(3000).independent("V0", "V2999", [f"V{i}" for i in range(1500, 1508)])

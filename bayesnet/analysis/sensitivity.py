@@ -28,6 +28,7 @@ from bayesnet.model.variable import Array
 MOST_ENTRIES = 5_000_000
 _PROBES_EACH_SIDE = 4
 _PEAK_HALVINGS = 24
+_NOISE = 1e-11  # a peak that stands out by less than this share is rounding
 _JUST_INSIDE = Fraction(1, 10**15)
 
 Point = tuple[Probability, Fraction]  # a posterior, and the parameter value that gives it
@@ -193,7 +194,8 @@ def _extreme(
         best = max(values, key=lambda value: (sign * points[value], -abs(value - present)))
         place = values.index(best)
         neighbours = values[max(place - 1, 0) : place + 2]
-        if len(neighbours) < 3 or all(points[value] == points[best] for value in neighbours):
+        noise = _NOISE * points[best] if isinstance(points[best], float) else 0
+        if len(neighbours) < 3 or all(abs(points[value] - points[best]) <= noise for value in neighbours):
             break
         for neighbour in neighbours[::2]:
             points.update(_probe(posterior_at, best, (neighbour - best) / 2))

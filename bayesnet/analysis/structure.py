@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from bayesnet.errors import BayesNetError
 from bayesnet.model.evidence import ByName, read_evidence
 from bayesnet.model.graph import Model
 
 Names = str | Iterable[str]
+
+_GRAPHS: WeakKeyDictionary[Model, Any] = WeakKeyDictionary()
 
 
 def independent(
@@ -25,8 +28,6 @@ def independent(
     An uncertain finding, or one that leaves several states, acts as an observed child of its variable:
     it blocks no path, and opens those that meet above it. A variable of known state depends on nothing.
     """
-    import networkx as nx
-
     first, second = set(model.positions(a)), set(model.positions(b))
     if not first or not second:
         raise BayesNetError("Independence is between two sides. Name at least one variable on each.")
@@ -39,28 +40,39 @@ def independent(
     if first & second:
         return False
 
-    graph = _graph(model, forced)
-    reports = {variable: ("report", variable) for variable in hinted}
-    graph.add_edges_from(reports.items())
-    return not (first and second) or bool(
-        nx.is_d_separator(graph, first, second, {*known, *reports.values()})
-    )
+    # Shachter's Bayes ball. networkx's is_d_separator revisits nodes, and takes minutes on a long network.
+    graph = _graph(model)
+    parents, children = graph.pred, graph.succ
+    reached = {(variable, True) for variable in first}  # and whether it was reached from a child
+    waiting = list(reached)
+    for variable, from_child in waiting:
+        if variable in second:
+            return False
+        free = variable not in known
+        onward = [(child, False) for child in children[variable] if child not in forced] if free else []
+        if variable not in forced and (free if from_child else not free or variable in hinted):
+            onward += [(parent, True) for parent in parents[variable]]
+        for step in onward:
+            if step not in reached:
+                reached.add(step)
+                waiting.append(step)
+    return True
 
 
 def markov_blanket(model: Model, variable: int) -> tuple[str, ...]:
     """The variable's parents, its children and their other parents, in the order declared."""
-    graph = _graph(model, set())
+    graph = _graph(model)
     children = set(graph.successors(variable))
     parents = (parent for member in (variable, *children) for parent in graph.predecessors(member))
     return tuple(model.labels.names[member] for member in sorted({*children, *parents} - {variable}))
 
 
-def _graph(model: Model, cut: set[int]) -> Any:
-    import networkx as nx
+def _graph(model: Model) -> Any:
+    if model not in _GRAPHS:
+        import networkx as nx
 
-    graph = nx.DiGraph()
-    graph.add_nodes_from(range(len(model.variables)))
-    graph.add_edges_from(
-        (parent, child) for child, own in enumerate(model.parents) if child not in cut for parent in own
-    )
-    return graph
+        graph = nx.DiGraph()
+        graph.add_nodes_from(range(len(model.variables)))
+        graph.add_edges_from((parent, child) for child, own in enumerate(model.parents) for parent in own)
+        _GRAPHS[model] = graph
+    return _GRAPHS[model]

@@ -22,7 +22,7 @@ from bayesnet.model.evidence import Evidence
 from bayesnet.model.variable import Array
 
 _MOST_PRODUCTS = 20_000_000
-_BLOCK_BYTES = 1 << 20  # a block of lanes should stay in a core's own cache
+_SMALL = 30_000  # slots; past this, fewer lanes keep a block in the processor's cache
 _TASK_SECONDS = 0.05  # Ctrl-C is heard between tasks
 _FEW = 20_000
 
@@ -105,7 +105,7 @@ def _run(
     variables = np.array(columns, np.int64)
 
     room = max(1, int(min(engine.limits.memory, 1 << 29) // (8 * program.size)))  # lanes in all threads
-    lanes = min(64, max(16, _BLOCK_BYTES // (8 * program.size) // 8 * 8)) if room >= 32 else 1
+    lanes = min(64 if program.size < _SMALL else 32, room // 16 * 8) or 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     at_once = lanes * max(1, min(256, int(_TASK_SECONDS / (program.seconds * lanes))))
     idle: dict[bool, list[Array]] = {False: [], True: []}

@@ -94,6 +94,23 @@ def finish(slots: Array, bounds: Array, out: Array, row: int, in_logs: bool) -> 
 
 
 @_kernel
+def _count(results: Array, totals: Array, case_weights: Array, in_logs: bool, counts: Array) -> None:
+    """Add each lane's results, as shares of its total. Impossible and doubtful cases add nothing."""
+    scales = np.zeros(min(results.shape[1], len(totals)))
+    for lane in range(len(scales)):
+        if totals[lane] > (-math.inf if in_logs else 0):
+            scales[lane] = case_weights[lane] if in_logs else case_weights[lane] / totals[lane]
+    for at in range(len(counts)):
+        added = 0.0
+        for lane in range(len(scales)):
+            if not in_logs:
+                added += scales[lane] * results[at, lane]
+            elif scales[lane]:
+                added += scales[lane] * math.exp(results[at, lane] - totals[lane])
+        counts[at] += added
+
+
+@_kernel
 def run_cases(
     slots: Array,
     layout: Array,
@@ -113,12 +130,4 @@ def run_cases(
         multiply(slots, products, in_logs)
         finish(slots, bounds, out, row, in_logs)
         if len(counts):
-            totals, first = out[row : row + slots.shape[1], -1], len(slots) - 1 - len(counts)
-            for lane, total in enumerate(totals):
-                if in_logs and total > -math.inf:
-                    for at in range(len(counts)):
-                        counts[at] += case_weights[row + lane] * math.exp(slots[first + at, lane] - total)
-                elif not in_logs and total > 0:
-                    scale = case_weights[row + lane] / total
-                    for at in range(len(counts)):
-                        counts[at] += scale * slots[first + at, lane]
+            _count(slots[-1 - len(counts) : -1], out[row:, -1], case_weights[row:], in_logs, counts)

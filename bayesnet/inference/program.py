@@ -91,7 +91,9 @@ class Program:
 
     def slots(self, lanes: int, in_logs: bool) -> Array:
         """Fresh slots with the constants in place."""
-        slots, first = np.zeros((self.size, lanes)), self.circuit.first_constant
+        memory, first = np.zeros(self.size * lanes + 8), self.circuit.first_constant
+        start = -memory.ctypes.data % 64 // 8  # vectors that straddle cache lines are a fifth slower
+        slots = memory[start : start + self.size * lanes].reshape(self.size, lanes)
         slots[first : first + len(self.constants)] = (logs(self.constants) if in_logs else self.constants)[
             :, None
         ]

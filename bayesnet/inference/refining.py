@@ -19,6 +19,7 @@ _ENTRIES_PER_MOVE = 800
 _FEWEST_MOVES, _MOST_MOVES = 2000, 1_000_000
 _MOVES_TO_REBUILD = 10  # per step
 _MOVES_PER_NODE = 100
+_MOST_NODES = 1000  # beyond this the masks grow long, and every move slow
 _BITS_PER_DOUBLING = 5
 _HOPELESS = 1e14
 
@@ -35,7 +36,7 @@ def refined(plan: Plan, sizes: Sequence[int], work_share: float, uses: float) ->
 
     if budget(cost) < _FEWEST_MOVES or cost > _HOPELESS or 0 < plan.sums < len(plan.steps):
         return plan
-    tree = _Tree(plan, sizes, work_share, int(budget(cost) / _MOVES_PER_NODE))
+    tree = _Tree(plan, sizes, work_share, min(int(budget(cost) / _MOVES_PER_NODE), _MOST_NODES))
     best, pairs, spent, moves = 0.0, None, 0, max(_FEWEST_MOVES, int(budget(cost) / 15))
     while spent + moves / 2 < budget(cost + best):
         tree.anneal(moves)
