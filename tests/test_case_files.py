@@ -80,6 +80,9 @@ SAVED = {
     "empty rows": CLEAN.replace("\n008", "\n\n,,\n  \n008") + ",,\n\n",
     "stray spaces": 'id , Witness , note\n007, blue , très bien\n008, , "a, b"\n009,"green" , -1.5\n',
     "letter case": CLEAN.replace("id,Witness", "ID,WITNESS").replace("blue", "Blue"),
+    "units": CLEAN.replace("note\n", "note\n,(colour),[text]\n"),
+    "totals": CLEAN + "Total,,\n\n",
+    "totals with a count": CLEAN + "\nGrand total:,2,-1.5\n",
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "one long row": CLEAN.replace("bien", "bien,,"),
     "empty first column": "".join("," + line for line in CLEAN.splitlines(keepends=True)),
@@ -258,6 +261,52 @@ def test_a_workbooks_numbers_booleans_and_dates():
     scored = pl.read_parquet("out.parquet")
     assert scored["log_probability"].exp().to_list() == pytest.approx([0.01, 0.405])
     assert scored.select("id", "dose", "day").rows() == [(12, 1e-12, day), (13, 0.5, None)]
+
+
+def test_error_cells_are_text_and_not_blanks():
+    with xlsxwriter.Workbook("cases.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([["Witness", "dose"], ["blue", 2], ["green"]]):
+            sheet.write_row(number, 0, row)
+        sheet.write_formula("B3", "=1/0", None, "#DIV/0!")
+        sheet.write_formula("A4", "=NA()", None, "#N/A")
+    output = score(None, name="cases.xlsx", status=2)
+    assert "row 4, column 'Witness': '#N/A'" in output and "--blank '#N/A'" in output
+    score(None, "--blank", "#N/A", name="cases.xlsx")
+    assert written()["dose"] == ["2", "#DIV/0!", ""]
+    assert list(map(float, written()["Taxi=blue"])) == pytest.approx([68 / 71, 17 / 29, 0.85])
+
+
+def test_a_far_stray_cell_is_refused_but_not_a_formatted_blank():
+    with xlsxwriter.Workbook("cases.xlsx") as book:
+        data = book.add_worksheet("Data")
+        data.write_column("A1", ["Witness", "blue"])
+        data.write_blank("XFD1048576", None, book.add_format({"bold": True}))
+        book.add_worksheet("Notes").write("CV100000", "x")
+    assert "sheet Notes reaches to row 100000 and column CV" in score(None, name="cases.xlsx", status=2)
+    score(None, "--sheet", "Data", name="cases.xlsx")
+    assert written()["Witness"] == ["blue"]
+
+
+def test_totals_are_told_from_cases():
+    assert "Skipped row 3, which holds totals" in score("Witness,fare\nblue,3\nTotal,3\n")
+    assert "Wrote 2 rows" in score("firm,Witness\nShell,green\nTotal,blue\n")
+    assert "Wrote 2 rows" in score("measure,Witness\ntotal,\ntotal,\n")
+    lone(["0", "1"])
+    assert "Wrote 2 rows" in score("id,X\n1,1\n2,1\nTotal,2\n", network="net.yaml")
+    assert "row 4: 'Total' may be" in score("id,X\n1,1\n2,0\nTotal,1\n", network="net.yaml", status=2)
+    lone(["total", "(none)"])
+    assert "Wrote 2 rows" in score("X\n(none)\ntotal\n", network="net.yaml")
+
+
+@pytest.mark.parametrize(
+    ("output", "message"),
+    [("learnt.txt", " learnt.txt names no format"), ("absent/learnt.yaml", "its folder does not exist")],
+)
+def test_fit_checks_its_output_before_reading_any_case(output, message, folder):
+    assert message in run("fit", "taxi", "absent.csv", "-o", output, status=2)
+    assert "absent.csv does not exist" in run("fit", "taxi", "absent.csv", "-o", "learnt.yaml", status=2)
+    assert not list(folder.iterdir())
 
 
 def test_several_sheets_of_cases_need_a_choice():

@@ -98,7 +98,7 @@ def _split_header(block: str, file: str, model: Model, blanks: Collection[str]) 
     if not header.variables and "\0" in block:
         raise _not_text(file)
     match_columns(model, [name for name in names if name.strip()], file)
-    return separator, Body(file, names, header.row + 2, blanks), block[end:]
+    return separator, Body(model, file, names, header.row + 2, blanks), block[end:]
 
 
 def _parse(block: str, rest: IO[str], separator: str, body: Body) -> pl.DataFrame:

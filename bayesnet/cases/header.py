@@ -8,7 +8,8 @@ from typing import NamedTuple
 import polars as pl
 
 from bayesnet.cases.frames import PolarsCases, numbered
-from bayesnet.cases.matching import BLANK, cell_code, find_label
+from bayesnet.cases.matching import BLANK, Place, cell_code, find_label
+from bayesnet.cases.remarks import remarks
 from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError
 from bayesnet.model.graph import Model
@@ -24,6 +25,7 @@ class Piece(NamedTuple):
     cases: PolarsCases
     done: float  # the share of the file read so far
     empty_rows: int = 0  # skipped
+    remarks: tuple[str, ...] = ()  # the other rows that were skipped, and what they hold
 
 
 class Header(NamedTuple):
@@ -60,13 +62,16 @@ def find_header(model: Model, rows: Rows, blanks: Collection[str]) -> Header:
 class Body:
     """Turns the rows below a header, a frame of text at a time, into cases."""
 
-    def __init__(self, file: str, header: Sequence[str], first_row: int, blanks: Collection[str]) -> None:
+    def __init__(
+        self, model: Model, file: str, header: Sequence[str], first_row: int, blanks: Collection[str]
+    ) -> None:
         self.file, self.header, self.blanks = file, [cell.strip() for cell in header], blanks
         self.next_row = first_row  # counted from 1, as a spreadsheet shows it
+        self._model, self._under_header = model, True
         self._names: dict[int, str] | None = None
 
     def piece(self, frame: pl.DataFrame, done: float) -> Piece:
-        """The next rows, less the empty ones, and less any column with neither name nor content."""
+        """The next rows, less those that are no cases, and any column with neither name nor content."""
         rows = pl.int_range(self.next_row, self.next_row + len(frame), dtype=pl.UInt32, eager=True)
         self.next_row += len(frame)
         columns = numbered(frame)
@@ -85,12 +90,19 @@ class Body:
             if not len(empty := empty.filter(~_filled(column.gather(empty)))):
                 break
         else:
-            keep = pl.repeat(True, len(frame), eager=True).scatter(empty, False)
-            frame, rows = frame.filter(keep), rows.filter(keep)
-        file = self.file
-        return Piece(
-            PolarsCases(frame, lambda row: f"{file}, row {rows[row]}", self.blanks), done, len(empty)
-        )
+            frame, rows = _without(empty, frame, rows)
+
+        named = (find_label(self._model.labels, name) for name in frame.columns)
+        variables = {column: self._model.variables[v] for column, v in enumerate(named) if v is not None}
+        found = dict(remarks(frame, variables, self.blanks, self._place(rows), self._under_header))
+        self._under_header &= not len(frame)
+        skipped = tuple(f"row {rows[row]}, which holds {what}" for row, what in found.items())
+        if found:
+            frame, rows = _without(list(found), frame, rows)
+        return Piece(PolarsCases(frame, self._place(rows), self.blanks), done, len(empty), skipped)
+
+    def _place(self, rows: pl.Series) -> Place:
+        return lambda row: f"{self.file}, row {rows[row]}"
 
     def _column_names(self, columns: Sequence[pl.Series]) -> dict[int, str]:
         names: dict[int, str] = {}
@@ -106,6 +118,13 @@ class Body:
             taken.add(name)
             given.add(name)
         return names
+
+
+def _without(
+    positions: pl.Series | list[int], frame: pl.DataFrame, rows: pl.Series
+) -> tuple[pl.DataFrame, pl.Series]:
+    keep = pl.repeat(True, len(frame), eager=True).scatter(positions, False)
+    return frame.filter(keep), rows.filter(keep)
 
 
 def _filled(column: pl.Series) -> pl.Series:

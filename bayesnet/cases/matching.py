@@ -6,6 +6,7 @@ position of a state or BLANK. Each distinct value is matched once, however often
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
@@ -20,7 +21,8 @@ from bayesnet.model.variable import Array, Variable
 BLANK = -1
 # Written before text in a CSV file that a spreadsheet would otherwise run as a formula.
 TEXT_MARK = "'"
-_MEANS_MISSING = {"na", "n/a", "#n/a", "nan", "none", "null", "missing", "unknown", "?", "-", "."}
+_MEANS_MISSING = {"na", "n/a", "nan", "none", "null", "missing", "unknown", "?", "-", "."}
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]?")
 
 Place = Callable[[int], str]  # how a message names the row at this position
 
@@ -87,7 +89,7 @@ def unknown_cell(variable: Variable, value: object, place: str, column: object) 
     """The error for a cell that names no state."""
     error = variable.labels.unknown(value, f"a state of {quoted(variable.name)}")
     remedy = error.remedy
-    if loose(str(value)) in _MEANS_MISSING:
+    if loose(str(value)) in _MEANS_MISSING or _SPREADSHEET_ERROR.fullmatch(str(value)):
         remedy += f". If it means unobserved, empty the cell, or give the command --blank {quoted(value)}."
     return UnknownNameError(
         f"{place}, column {quoted(column)}: {error.problem}", remedy, suggestions=error.suggestions

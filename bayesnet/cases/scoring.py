@@ -27,7 +27,7 @@ class Tally:
 
     rows: int = 0
     impossible: int = 0
-    unobserved: int = 0  # rows without any evidence, such as a line of totals
+    unobserved: int = 0  # rows without any evidence
     first: str = ""  # where the first impossible row is
 
     def add(self, other: Tally) -> None:

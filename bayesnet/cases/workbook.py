@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import zipfile
+import zlib
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import polars as pl
 
 from bayesnet.cases.header import HEAD_ROWS, Body, Header, Piece, find_header
 from bayesnet.cases.matching import match_columns
+from bayesnet.cases.sheets import prepared
 from bayesnet.display import listed, printable
 from bayesnet.errors import BayesNetError
 from bayesnet.extras import require
 from bayesnet.model.graph import Model
-from bayesnet.model.labels import Labels
-
-MAX_UNPACKED_BYTES = 2 * 2**30
 
 
 def read_workbook(
@@ -26,11 +26,9 @@ def read_workbook(
     """The cases on the named sheet, or on the only one that has any."""
     fastexcel = require("fastexcel", "data")
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise BayesNetError(f"{file} unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB. Save it as CSV.")
-        book = fastexcel.read_excel(path.read_bytes())
-        sheet, header, text = _choose_sheet(book, file, model, blanks, sheet)
+        content, sheets = prepared(path, file, sheet)
+        book = fastexcel.read_excel(content)
+        sheet, header, text = _choose_sheet(book, sheets, file, model, blanks)
         if len(book.sheet_names) > 1:
             file += f", sheet {printable(sheet)}"
         names = [cell or "" for cell in text.row(header.row)]
@@ -43,20 +41,17 @@ def read_workbook(
             below = below.with_columns(
                 _as_typed(below.to_series(column), columns[column]) for column in others
             )
-    except (zipfile.BadZipFile, fastexcel.FastExcelError) as error:
+    except (zipfile.BadZipFile, zlib.error, ParseError, fastexcel.FastExcelError) as error:
         reason = printable(str(error).partition("\n")[0])
         raise BayesNetError(
             f"{file} cannot be read as a workbook ({reason}). Save it as xlsx, without a password, or as CSV."
         ) from None
-    yield Body(file, names, header.row + 2, blanks).piece(below, 1.0)
+    yield Body(model, file, names, header.row + 2, blanks).piece(below, 1.0)
 
 
 def _choose_sheet(
-    book: Any, file: str, model: Model, blanks: Collection[str], wanted: str | None
+    book: Any, names: list[str], file: str, model: Model, blanks: Collection[str]
 ) -> tuple[str, Header, pl.DataFrame]:
-    names = book.sheet_names
-    if wanted is not None:
-        names = [names[Labels(names).position(wanted, f"a sheet of {file}")]]
     sheets = []
     for name in names:
         text = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,9 @@ from bayesnet.cases.em import Advance
 from bayesnet.cases.scoring import Scorer, Tally
 from bayesnet.cli.options import Command, evidence_options, network_options
 from bayesnet.display import listed, printable
+from bayesnet.errors import BayesNetError
 from bayesnet.extras import require
+from bayesnet.files import whole
 from bayesnet.model.evidence import read_evidence
 from bayesnet.network import Network
 
@@ -62,17 +65,18 @@ def score(
     from bayesnet.cases import folders, reading, writing
 
     positions, tally = net._model.positions(targets), Tally()
+    skipped: list[str] = []
     with _progress("Scoring") as advance:
         if scheduler is not None or (cases.is_dir() and not folders.is_one_file(output)):
             parts = reading.parquet_parts(cases)
             names = reading.column_names(parts[0], net._model)
-            scorer, skipped = Scorer(net._engine, names, positions), 0
+            scorer = Scorer(net._engine, names, positions)
             tally = folders.score_folder(scorer, parts, names, blanks, output, scheduler, advance)
         else:
             source = _Source(reading.read_cases(cases, net._model, blanks, sheet), advance)
             scorer = Scorer(net._engine, source.names, positions)
             writing.write_cases(scorer.stream(source, tally), output)
-            skipped = source.empty_rows
+            skipped = source.skipped
     scorer.warn_of_renaming()
     tally.warn()
     click.echo(f"Wrote {_rows(tally.rows)} to {printable(str(output))}")
@@ -131,12 +135,13 @@ def fit(
     from bayesnet.cases.reading import read_cases
 
     settings = read_settings(**arguments)
+    _rehearse_saving(net, output)
     with _progress("Learning") as advance:
         source = _Source(read_cases(cases, net._model, blanks, sheet), advance)
         engine, report = fit_parts(net._engine, source, settings, advance)
     Network(engine).save(output)
     click.echo(report)
-    _note_skipped(source.empty_rows)
+    _note_skipped(source.skipped)
     click.echo(f"Wrote {printable(str(output))}")
 
 
@@ -146,15 +151,36 @@ class _Source:
     def __init__(self, pieces: Iterator[Piece], advance: Advance) -> None:
         first = next(pieces)
         self.names = first.cases.names
-        self.empty_rows = 0
+        self._empty_rows = 0
+        self._remarks: list[str] = []
         self._pieces: Iterable[Piece] = chain([first], pieces)
         self._advance = advance
 
     def __iter__(self) -> Iterator[PolarsCases]:
         for piece in self._pieces:
             yield piece.cases
-            self.empty_rows += piece.empty_rows
+            self._empty_rows += piece.empty_rows
+            self._remarks += piece.remarks
             self._advance(piece.done)
+
+    @property
+    def skipped(self) -> list[str]:
+        """The rows so far that were no cases."""
+        return [_rows(self._empty_rows, "empty ")] * bool(self._empty_rows) + self._remarks
+
+
+class _Rehearsed(Exception):
+    """Leaves `whole` without replacing its file."""
+
+
+def _rehearse_saving(net: Network, output: Path) -> None:
+    """Fail now, and not after learning, if the folder, the extension or a name will not do."""
+    with suppress(_Rehearsed), whole(output) as trial, warnings.catch_warnings(action="ignore"):
+        try:
+            net.save(trial)
+        except BayesNetError as error:
+            raise BayesNetError(str(error).replace(printable(str(trial)), printable(str(output)))) from None
+        raise _Rehearsed
 
 
 @contextmanager
@@ -175,6 +201,6 @@ def _rows(count: int, kind: str = "") -> str:
     return f"{count:,} {kind}row{'s' * (count != 1)}"
 
 
-def _note_skipped(count: int) -> None:
-    if count:
-        click.echo(f"Skipped {_rows(count, 'empty ')}")
+def _note_skipped(skipped: list[str]) -> None:
+    for rows in skipped:
+        click.echo(f"Skipped {rows}")
