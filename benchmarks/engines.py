@@ -108,20 +108,22 @@ class BayesianCpp:
 
 
 class CompiledKnowledge:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, compiler: str, path: Path) -> None:
         from ck.pgm import PGM
+        from ck.pgm_compiler import NamedPGMCompiler
+
+        self.compiler = NamedPGMCompiler[compiler]
 
         own, self.pgm = bn.load(path).variables, PGM()
         self.variables = {name: self.pgm.new_rv(name, variable.states) for name, variable in own.items()}
         for name, variable in own.items():
             factor = self.pgm.new_factor(*(self.variables[n] for n in (*variable.parents, name)))
-            factor.set_sparse().set_iter(variable.table.ravel().tolist())
+            factor.set_dense().set_iter(variable.table.ravel().tolist())
 
     def start(self, repeated: bool) -> None:
         from ck.pgm_circuit.marginals_program import MarginalsProgram
-        from ck.pgm_compiler import DEFAULT_PGM_COMPILER
 
-        self.program = MarginalsProgram(DEFAULT_PGM_COMPILER(self.pgm))
+        self.program = MarginalsProgram(self.compiler(self.pgm))
 
     def marginals(self, given: Given, names: Sequence[str]) -> list[float]:
         condition = [self.variables[name](state) for name, state in given.items()]
@@ -154,6 +156,8 @@ def settings(cores: int, one_variable: bool) -> dict[str, list[Callable[[Path], 
         "bayesnet": [Bayesnet],
         "pyAgrum": [partial(PyAgrum, method, threads) for method in methods for threads in {1, cores}],
         "bayesian-cpp": [BayesianCpp],
-        "compiled-knowledge": [CompiledKnowledge],
+        "compiled-knowledge": [
+            partial(CompiledKnowledge, name) for name in ("FE_MIN_FILL", "FE_BEST_JOINTREE")
+        ],
         "pgmpy": [Pgmpy],
     }

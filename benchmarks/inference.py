@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import random
 import statistics
@@ -24,7 +25,23 @@ JOBS = {
 # bayesian-cpp computes in single precision.
 _TOLERANCE = {"bayesian-cpp": 1e-3}
 
-Times = dict[str, float | str]  # seconds by engine, or why there are none
+# compiled-knowledge is made for repeated queries alone, and pgmpy has nothing to reuse between them.
+_ONLY = {"compiled-knowledge": ("same", "different"), "pgmpy": ("same", "single")}
+
+
+class Result(NamedTuple):
+    """The best come first in order: right answers, then short times."""
+
+    wrong: bool
+    seconds: float
+    trouble: str = ""  # why there is no time
+
+    def __str__(self) -> str:
+        return self.trouble or figure(1000 * self.seconds) + "†" * self.wrong
+
+
+Times = dict[str, Result]
+Retired = dict[tuple[str, int], Result]
 
 
 class Case(NamedTuple):
@@ -73,58 +90,57 @@ def measure(
     return statistics.median(times), answers
 
 
-def compare(path: Path, job: str, failed: set[tuple[str, int]]) -> Times:
-    """Each engine at its best setting. One that passed a cap on all marginals is not tried on them again."""
+def _agree(reference: list[list[float]], answers: list[list[float]], tolerance: float) -> bool:
+    pairs = (pair for both in zip(reference, answers, strict=False) for pair in zip(*both, strict=True))
+    return all(abs(ours - theirs) < tolerance for ours, theirs in pairs)
+
+
+def compare(path: Path, job: str, retired: Retired) -> Times:
+    """Each engine at its best setting. One that passes a cap on all marginals is `retired` from them."""
     own, best = cases(bn.load(path), job), Times()
     reference: list[list[float]] = []
     for name, makers in settings(os.cpu_count() or 1, job == "single").items():
-        results: list[float | str] = []
-        for number, make in enumerate(makers):
-            result = (
-                "time"
-                if (name, number) in failed and job != "single"
-                else capped(measure, make, path, job, own)
-            )
-            if isinstance(result, str):
-                results.append(result)
-                failed.update([(name, number)] * (result == "time"))
-                continue
-            reference = reference or result[1]
-            pairs = (
-                pair for both in zip(reference, result[1], strict=False) for pair in zip(*both, strict=True)
-            )
-            right = all(abs(ours - theirs) < _TOLERANCE.get(name, 1e-9) for ours, theirs in pairs)
-            results.append(result[0] if right else "differs")
-        best[name] = min((r for r in results if isinstance(r, float)), default=results[0])
+        results: list[Result] = []
+        for number, make in enumerate(makers if job in _ONLY.get(name, JOBS) else []):
+            if job != "single" and (name, number) in retired:
+                results.append(retired[name, number])
+            elif isinstance(found := capped(measure, make, path, job, own), str):
+                results.append(retired.setdefault((name, number), Result(True, math.inf, found)))
+            else:
+                reference = reference or found[1]
+                results.append(Result(not _agree(reference, found[1], _TOLERANCE.get(name, 1e-9)), found[0]))
+            if results[-1].trouble and name != "pyAgrum":
+                break  # the settings that follow take longer to start
+        best[name] = min(results, default=Result(True, math.inf, " "))
     return best
 
 
 def ratio(times: Times, peers: list[str]) -> float | None:
-    """How many times faster than the fastest of `peers` that answered."""
-    ours, theirs = times["bayesnet"], [t for name in peers if isinstance(t := times[name], float)]
-    return min(theirs) / ours if theirs and isinstance(ours, float) else None
+    """How many times faster than the fastest of `peers` that answered, rightly or not."""
+    ratio = min(times[name].seconds for name in peers) / times["bayesnet"].seconds
+    return ratio if 0 < ratio < math.inf else None
 
 
 def run(folder: Path, plot: Path | None = None) -> None:
     paths = sorted(folder.glob("*.bif*"), key=lambda path: len(bn.load(path).variables))
     engines = list(settings(1, False))
     results: dict[str, dict[str, Times]] = {job: {} for job in JOBS}
-    failed: dict[Path, set[tuple[str, int]]] = {path: set() for path in paths}
+    retired: dict[Path, Retired] = {path: {} for path in paths}
 
     def rows(job: str) -> Iterator[list[str]]:
         ratios: list[list[float | None]] = []
         for path in paths:
             name = path.name.partition(".")[0]
-            times = results[job][name] = compare(path, job, failed[path])
+            times = results[job][name] = compare(path, job, retired[path])
             ratios.append([ratio(times, ["pyAgrum"]), ratio(times, engines[1:])])
-            cells = [t if isinstance(t, str) else figure(1000 * t) for t in times.values()]
-            yield [name, *cells, *(f"{figure(r)}×" if r else "" for r in ratios[-1])]
+            yield [name, *map(str, times.values()), *(f"{figure(r)}×" if r else "" for r in ratios[-1])]
         known = [[r for r in column if r] for column in zip(*ratios, strict=True)]
         means = [f"**{figure(statistics.geometric_mean(column))}×**" if column else "" for column in known]
         yield ["geometric mean", *[""] * len(engines), *means]
 
     for job, title in JOBS.items():
         print_table(f"{title} (ms)", ["Network", *engines, "vs pyAgrum", "vs fastest"], rows(job))
+    print("\n† Its answers differ from those of the other engines.")
     if plot:
         _plot(results, plot)
 
@@ -136,12 +152,8 @@ def _plot(results: dict[str, dict[str, Times]], path: Path) -> None:
     picture = Figure(figsize=(10, 8.5), layout="constrained")
     for axes, (job, by_network) in zip(picture.subplots(2, 2).flat, results.items(), strict=True):
         for engine, marker in zip(settings(1, False), "osD^v", strict=True):
-            points = [
-                (1000 * t, row)
-                for row, own in enumerate(by_network.values())
-                if isinstance(t := own[engine], float)
-            ]
-            axes.scatter([x for x, _ in points], [y for _, y in points], marker=marker, s=28, label=engine)
+            seconds = [own[engine].seconds for own in by_network.values()]
+            axes.scatter([1000 * s for s in seconds], range(len(seconds)), marker=marker, s=28, label=engine)
         axes.set(xscale="log", xlabel="milliseconds (further left is faster)")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.set_yticks(range(len(by_network)), list(by_network))
