@@ -288,7 +288,9 @@ def test_a_far_stray_cell_is_refused_but_not_a_formatted_blank():
     assert written()["Witness"] == ["blue"]
 
 
-def test_totals_are_told_from_cases():
+def test_totals_and_units_are_told_from_cases():
+    assert "Skipped row 2, which holds units" in score("id,Witness,fare\n,,EUR\na,blue,3.5\n")
+    assert "Wrote 2 rows" in score("id,Witness,fare\na,,free\nb,blue,3.5\n")
     assert "Skipped row 3, which holds totals" in score("Witness,fare\nblue,3\nTotal,3\n")
     assert "Wrote 2 rows" in score("firm,Witness\nShell,green\nTotal,blue\n")
     assert "Wrote 2 rows" in score("measure,Witness\ntotal,\ntotal,\n")

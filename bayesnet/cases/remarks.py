@@ -16,6 +16,7 @@ from bayesnet.model.variable import Variable
 _TOTALS = r"(?i)^\s*(?:(?:grand\s+)?totals?|sum)\s*:?\s*$"
 _NUMBER = re.compile(r"\s*[+-]?[0-9][0-9., ]*%?\s*")
 _UNIT = re.compile(r"\s*(?:\([^0-9].*\)|\[[^0-9].*\])\s*")
+_SAMPLE = 100  # rows
 
 
 def remarks(
@@ -35,15 +36,13 @@ def remarks(
         codes = [(text, cell_code(variable, text, blanks)) for text, variable in texts]
         return [(text, code is not None) for text, code in codes if code != BLANK]
 
-    if under_header:
-        cells = frame.row(0)
-        bracketed = all(
-            _UNIT.fullmatch(str(cell)) for cell in cells if cell is not None and str(cell).strip()
-        )
-        if bracketed and not any(is_state for _, is_state in observed(cells)):
+    columns = numbered(frame)
+    if under_header and not any(is_state for _, is_state in observed(frame.row(0))):
+        filled = {n: column for n, column in enumerate(columns) if _is_filled(column[0])}
+        if all(_starts_with_unit(column, bare=n not in variables) for n, column in filled.items()):
             yield 0, "units"
 
-    labels = numbered(frame)[0]
+    labels = columns[0]
     # A word that recurs is a category.
     if labels.dtype != pl.String or len(labelled := labels.str.contains(_TOTALS).arg_true()) != 1:
         return
@@ -60,3 +59,16 @@ def remarks(
             f"{place(row)}: {quoted(labels[row])} may be a line of totals, though its numbers are also "
             "states. Delete the row or, if it is a case, give it another label."
         )
+
+
+def _is_filled(cell: object) -> bool:
+    return cell is not None and bool(str(cell).strip())
+
+
+def _starts_with_unit(column: pl.Series, bare: bool) -> bool:
+    """Text in brackets is a unit; if it may be `bare`, so is text without digits above numbers."""
+    first, *below = map(str, filter(_is_filled, column.head(_SAMPLE)))
+    if _UNIT.fullmatch(first):
+        return True
+    numeric = bool(below) and all(map(_NUMBER.fullmatch, below))
+    return bare and numeric and not re.search("[0-9]", first)
