@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +43,7 @@ class _Read(NamedTuple):
 
 
 class _Layout(NamedTuple):
-    leaves: dict[int, int]  # the variables that hang from the target alone, with their factors
+    hanging: list[int]  # the factors that need no plan, parents first
     inputs: list[tuple[int, bool]]  # the other factors, and whether each gains the target as its first axis
     plan: Plan
     reads: dict[int, list[_Read]]
@@ -113,7 +114,13 @@ def _together(engine: Engine, target: int, others: Sequence[int], evidence: Evid
             for variable, shape, target_first in layout.reads[operand.node]:
                 table = np.einsum("aibjc->ij", joint.reshape(shape))
                 tables[variable] = table if target_first else table.T
-    tables |= {variable: belief * arrays[node] for variable, node in layout.leaves.items()}
+    for node in layout.hanging:
+        (*parents, variable), rows = scopes[node], arrays[node]
+        if len(parents) == 2:
+            place = parents.index(target)
+            tables[variable] = (tables[parents[1 - place]][:, None] @ rows.swapaxes(0, place))[:, 0]
+        else:
+            tables[variable] = belief * rows if parents in ([], [target]) else tables[parents[0]] @ rows
     joints: Array = np.concatenate([*(tables.get(v, belief) for v in others), belief], axis=1) / belief.sum()
     return joints
 
@@ -123,22 +130,42 @@ def _lay_out(
     scopes: tuple[Scope, ...], sizes: tuple[int, ...], target: int, others: Scope, weighted: frozenset[int]
 ) -> _Layout:
     """The plan's first input is a factor of ones over the target, whose gradient is the target's weight."""
-    holders = Counter(variable for scope in scopes for variable in scope)
-    loose = {variable for variable in others if holders[variable] == 1} - weighted
-    apart = set(others).difference(*(scope for scope in scopes if target in scope))
-    leaves, inputs = {}, []
+    hanging = _hanging(scopes, target, others, weighted)
+    kept = {node: scope for node, scope in enumerate(scopes) if not scope or scope[-1] not in hanging}
+    wanted = [variable for variable in others if variable not in hanging]
+    apart = set(wanted).difference(*(scope for scope in kept.values() if target in scope))
+    inputs = []
     planned: list[Scope] = [(target,)]
-    for node, scope in enumerate(scopes):
-        if scope[:-1] == (target,) and scope[-1] in loose:
-            leaves[scope[-1]] = node
-        else:
-            wider = bool(scope) and scope[-1] in apart
-            inputs.append((node, wider))
-            planned.append((target, *scope) if wider else scope)
-            apart.difference_update(planned[-1] if wider else ())
+    for node, scope in kept.items():
+        wider = bool(scope) and scope[-1] in apart
+        inputs.append((node, wider))
+        planned.append((target, *scope) if wider else scope)
+        apart.difference_update(planned[-1] if wider else ())
     plan = plan_elimination(planned, sizes, elimination_order(planned, sizes, Limits()))
-    reads = _reads(plan, sizes, target, [variable for variable in others if variable not in leaves])
-    return _Layout(leaves, inputs, plan, reads, plan.paths_to([0, *reads]), sum(plan.entries))
+    reads = _reads(plan, sizes, target, wanted)
+    return _Layout(
+        [*reversed(hanging.values())], inputs, plan, reads, plan.paths_to([0, *reads]), sum(plan.entries)
+    )
+
+
+def _hanging(scopes: Sequence[Scope], target: int, others: Scope, weighted: frozenset[int]) -> dict[int, int]:
+    """The variables whose joint follows from one parent's, with their factors; children come first.
+
+    Nothing is observed at or below them, and beside the target each has at most one free parent.
+    """
+    holders = Counter(chain.from_iterable(scopes))
+    # A variable that only one factor holds is that factor's own, and so its last.
+    own = {scope[-1]: node for node, scope in enumerate(scopes) if scope}
+    known, hanging = set(others), {}
+    waiting = [variable for variable in others if holders[variable] == 1]
+    for variable in waiting:
+        parents = [parent for parent in scopes[own[variable]][:-1] if parent != target]
+        if variable not in weighted and len(parents) <= 1 and known.issuperset(parents):
+            hanging[variable] = own[variable]
+            for parent in parents:
+                holders[parent] -= 1
+                waiting += [parent] * (holders[parent] == 1)
+    return hanging
 
 
 def _reads(plan: Plan, sizes: Sequence[int], target: int, variables: list[int]) -> dict[int, list[_Read]]:
