@@ -4,26 +4,33 @@ from __future__ import annotations
 
 import gzip
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bayesnet.errors import BayesNetError, InvalidNetworkError
 
+if TYPE_CHECKING:
+    from pathlib import Path
+
 MAX_FILE_BYTES = 256 * 2**20
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+# Windows tools write these three declarations over Windows-1252 text too, so they name no code page.
+_XML_CODE_PAGE = re.compile(
+    rb"""\s*<\?xml[^>]*?encoding\s*=\s*["'](?!utf|us-ascii|iso-8859-1["'])([\w.-]+)""", re.IGNORECASE
+)
 
 
 def encoding_of(content: bytes | bytearray) -> str | None:
-    """The codec of some text: UTF-8, UTF-16 or UTF-32, or else Windows-1252. None if nothing fits."""
+    """The codec of some text: Unicode, or else the code page that XML declares, or else Windows-1252."""
     from charset_normalizer import from_bytes
 
+    declared = _XML_CODE_PAGE.match(content[:200])
+    codecs = ["utf_8", "utf_16", "utf_32", *([declared[1].decode()] if declared else ["cp1252", "latin_1"])]
     # Sampling nothing turns guessing off: the first encoding that fits wins, so UTF-8 is never misread.
-    match = from_bytes(
-        content, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    ).best()
+    match = from_bytes(content, steps=1, chunk_size=0, cp_isolation=codecs, preemptive_behaviour=False).best()
     return match.encoding if match else None
 
 
@@ -33,7 +40,8 @@ def read_text(path: str | PathLike[str]) -> str:
     content = _read_bytes(path, file)
     encoding = encoding_of(content)
     if encoding is None or "\0" in (text := content.decode(encoding).removeprefix("\ufeff")):
-        raise InvalidNetworkError("this is a binary file, not text", "Save it as UTF-8 text.", file=file)
+        problem = "this is a binary file, or text in an unknown encoding"
+        raise InvalidNetworkError(problem, "Save it as UTF-8 text.", file=file)
     if not text or text.isspace():
         raise InvalidNetworkError("the file is empty", "`bayesnet new` writes one to start from.", file=file)
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
@@ -72,6 +80,7 @@ def whole(path: str | PathLike[str]) -> Iterator[Path]:
     """
     import shutil
     import tempfile
+    from pathlib import Path
 
     def refusal(reason: str) -> BayesNetError:
         return BayesNetError(f"{os.fspath(path)} cannot be written ({reason}). Check the path.")

@@ -25,6 +25,27 @@ def test_valid_utf8_is_never_taken_for_something_else(tmp_path):
         assert files.read_text(tmp_path / "a") == text
 
 
+@pytest.mark.parametrize(
+    ("declared", "saved", "name"),
+    [
+        ("ISO-8859-2", "iso8859_2", "Łódź"),
+        ("windows-1251", "cp1251", "Дождь"),
+        ("Shift_JIS", "shift_jis", "患者"),
+        ("GB2312", "gb2312", "患者"),
+        ("ISO-8859-15", "iso8859_15", "5 €"),
+        ("ISO-8859-1", "cp1252", "5 €"),
+        ("UTF-8", "cp1252", "très"),
+        ("windows-1251", "utf-8", "Дождь"),
+        ("GB2312", "utf-8", "患者"),
+        ("no-such-page", "utf-8", "très"),
+    ],
+)
+def test_xml_that_is_not_unicode_is_read_as_it_declares(tmp_path, declared, saved, name):
+    text = f'<?xml version="1.0" encoding="{declared}"?><NAME>{name}</NAME>'
+    (tmp_path / "a").write_bytes(text.encode(saved))
+    assert files.read_text(tmp_path / "a") == text
+
+
 def test_line_ends_and_gzip_are_undone(tmp_path):
     (tmp_path / "a").write_bytes(gzip.compress(b"a\r\nb\rc\n"))
     assert files.read_text(tmp_path / "a") == "a\nb\nc\n"
@@ -36,6 +57,7 @@ def test_line_ends_and_gzip_are_undone(tmp_path):
         (b"", "empty"),
         (b" \r\n", "empty"),
         (gzip.compress(b""), "empty"),
+        (b'<?xml version="1.0" encoding="no-such-page"?>\xe9', "unknown encoding"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
         (gzip.compress(b"text " * 100)[:-12], "damaged"),
         (b"\x1f\x8b and then not gzip at all", "damaged"),
