@@ -20,11 +20,12 @@ LARGE = ("andes", "pigs", "munin2")
 PAGES = ("alarm", "insurance", "hepar2", "pathfinder")
 
 # Milliseconds from a click at the start of a frame until that frame is laid out and painted.
+# Cards that are out of sight are painted in the frame after it.
 _CLICK = """([variable, state]) => {
   const button = [...document.querySelectorAll("[data-state]")].find(
     ({ dataset }) => dataset.variable === variable && dataset.state === state);
   button.scrollIntoView({ block: "center", inline: "center" });
-  return new Promise((done) => setTimeout(requestAnimationFrame, 50, () => {
+  return new Promise((done) => setTimeout(requestAnimationFrame, 100, () => {
     const start = performance.now();
     button.click();
     const { port1, port2 } = new MessageChannel();

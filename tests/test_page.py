@@ -240,6 +240,30 @@ def test_find_zoom_and_pan_on_a_long_network(visit):
     assert card.bounding_box()["width"] == pytest.approx(1.3 * found["width"], abs=1)
 
 
+def test_cards_out_of_sight_have_their_numbers_at_once_and_their_text_soon_after(visit):
+    net = chain(40)
+    page = visit(net.explore())
+    page.wait_for_function("outOfSight.size > 20")
+    last = list(net.variables)[-1]
+    far = control(page, last, net.variables[last].states[0])
+    at_once = far.evaluate("button => (button.click(), [button.dataset.probability, location.hash])")
+    assert at_once == ["1", f"#{last}={net.variables[last].states[0]}"]
+    page.wait_for_function("!stale.size")
+    shown = page.locator(".value").all_text_contents()
+    assert shown == [percent(p) for _, _, p in page.evaluate(READ)]
+
+
+def test_the_newest_finding_comes_first_and_each_can_be_taken_back(visit):
+    net = bn.example("monty_hall")
+    page = visit(net.explore(), width=360)
+    for finding in [("Pick", "A"), ("Host", "B"), ("Strategy", "stay")]:
+        control(page, *finding).click()
+    assert page.locator(".finding").all_text_contents() == ["Strategy = stay", "Host = B", "Pick = A"]
+    assert page.inner_text("#count") == "3 findings"
+    page.get_by_label("Take back Pick = A").click()
+    assert_matches(page, net, given={"Host": "B", "Strategy": "stay"})
+
+
 def test_at_phone_width_nothing_spills_sideways(visit):
     page = visit(bn.example("monty_hall").explore(), width=360)
     control(page, "Host", "B").click()
@@ -250,10 +274,12 @@ def test_at_phone_width_nothing_spills_sideways(visit):
     assert box["x"] >= 0 and box["x"] + box["width"] <= 360 and box["height"] >= 24
 
 
-def test_the_page_runs_in_a_notebook_cell(visit):
+def test_the_page_runs_in_a_notebook_cell_that_starts_hidden(visit):
     page = visit(chain(2).explore())
-    page.set_content(bn.example("taxi").explore()._repr_html_())
+    page.set_content(f"<div hidden>{bn.example('taxi').explore()._repr_html_()}</div>")
     frame = page.frame_locator("iframe")
+    frame.locator("[aria-disabled]").first.wait_for(state="attached")
+    page.evaluate("document.querySelector('div').hidden = false")
     control(frame, "Witness", "blue").click()
     assert probability(frame, "Taxi", "blue") == pytest.approx(68 / 71)
 

@@ -100,9 +100,7 @@ def card(name: str, variable: int, shown: Sequence[Line], view: View, asked: boo
     for line in shown:
         p, q = share(now, line.states), None if before is None else share(before, line.states)
         value = percent(p) if p else "" if settled else "ruled out"
-        was = (
-            "" if q is None or unchanged or not value else "unchanged" if _same(p, q) else f"was {percent(q)}"
-        )
+        was = "" if q is None or unchanged or not value else _was(p, q)
         rows.append(
             Row(line.name, p, q, value, _fraction(p), was, line.states == leaders and len(leaders) == 1)
         )
@@ -147,6 +145,13 @@ def label(own: Card, series: Sequence[Card], table: Table | None) -> str:
 def room(texts: Iterable[str], size: float) -> int:
     """A width in points that holds the longest of the texts, even in a broad font."""
     return math.ceil(size * (0.65 * max(map(len, texts)) + 1.2))
+
+
+def _was(now: Probability, before: Probability) -> str:
+    """Nothing for a change that rounding hides: "53.5% was 53.5%" reads like a fault."""
+    if _same(now, before):
+        return "unchanged"
+    return "" if percent(now) == percent(before) else f"was {percent(before)}"
 
 
 def _same(p: Probability, q: Probability) -> bool:

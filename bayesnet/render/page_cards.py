@@ -87,7 +87,7 @@ def _card(model: Model, v: int, belief: list[Probability], tables: bool) -> _Car
     scrolls = len(names) > _MOST_ROWS
     # Half a row shows that there is more.
     rows_height = int(row_height * (_MOST_ROWS - 1.5 if scrolls else len(names)))
-    width = max(name_width + 292 + 12 * scrolls, _pixels(heading, 16.5) + 130)
+    width = max(name_width + 310 + 12 * scrolls, _pixels(heading, 16.5) + 130)
     height = 20 + 18 * len(heading) + rows_height
 
     rows = []

@@ -21,6 +21,15 @@ const arrows = [...document.querySelectorAll("#arrows g")];
 const presetButtons = [...document.querySelectorAll(".preset")];
 let view = makeView();
 
+// Laying out and painting text is most of a click's cost, so in a large network the cards that are out of
+// sight get their text and bars a frame after the others. Their attributes never wait.
+const stale = new Set();
+const outOfSight = new Set();
+const lookout = new IntersectionObserver((changes) => {
+  for (const { target, isIntersecting } of changes) outOfSight[isIntersecting ? "delete" : "add"](target);
+});
+if (cards.length > 20) cards.forEach((card) => lookout.observe(card.element));
+
 function answer(wanted) {
   const circuit = circuits[settings[wanted.setting].circuit];
   circuit.evaluate ??= evaluator(circuit, variables);
@@ -49,6 +58,7 @@ function show(wanted) {
   const named = (v) => view.given.has(v) || view.likelihood.has(v) || forced.has(v);
   const moved = movedMost(cards.filter((card) => !named(card.v)), result.posterior, prior);
   for (const card of cards) showCard(card, result.posterior, possible, prior, forced, moved.includes(card));
+  if (stale.size) requestAnimationFrame(() => requestAnimationFrame(() => stale.forEach(drawRows)));
   for (const arrow of arrows) arrow.classList.toggle("cut", forced.has(Number(arrow.dataset.child)));
   showEvidence(result, cards.filter((card) => view.ask.includes(card.v) || moved.includes(card)));
   return true;
@@ -86,11 +96,22 @@ function showCard(card, posterior, possible, prior, forced, moved) {
     if (row.p === p && row.q === q && row.possible === possible[at] && row.chosen === chosen) continue;
     if (row.chosen !== chosen) row.button.setAttribute("aria-pressed", chosen);
     if (row.possible !== possible[at]) row.button.setAttribute("aria-disabled", !possible[at]);
+    if (row.p !== p) row.button.dataset.probability = p;
+    if (row.q !== q) row.before = percent(q);
     Object.assign(row, { p, q, chosen, possible: possible[at] });
-    row.button.dataset.probability = p;
-    setText(row.value, possible[at] ? percent(p) : "ruled out");
-    setText(row.was, Math.abs(p - q) <= 1e-10 * Math.max(p, q) ? "" : `was ${percent(q)}`);
-    row.bars.style.backgroundSize = `${barWidth(p)} 11px, ${barWidth(q)} 3px, 100% 11px`;
+    stale.add(card);
+  }
+  if (stale.has(card) && !outOfSight.has(card.element)) drawRows(card);
+}
+
+function drawRows(card) {
+  stale.delete(card);
+  for (const row of card.rows) {
+    const now = percent(row.p);
+    setText(row.value, row.possible ? now : "ruled out");
+    setText(row.was, now === row.before ? "" : `was ${row.before}`);
+    const sizes = `${barWidth(row.p)} 11px, ${barWidth(row.q)} 3px, 100% 11px`;
+    if (row.sizes !== sizes) row.bars.style.backgroundSize = row.sizes = sizes;
   }
 
   // A list that scrolls keeps its likeliest states on top, except while someone is choosing among them.
@@ -109,12 +130,12 @@ function setText(element, text) {
   if (node.data !== text) node.data = text;
 }
 
-// Each piece of a view's evidence, with the view that is left without it.
+// Each piece of a view's evidence, with a way to the view that is left without it.
 function findings(shown) {
-  const without = (kind, v) => makeView({ ...shown, [kind]: [...shown[kind]].filter(([other]) => other !== v) });
+  const without = (kind, v) => () => makeView({ ...shown, [kind]: [...shown[kind]].filter(([other]) => other !== v) });
   const { words } = settings[shown.setting];
   return [
-    ...(words ? [{ look: "intervened", text: words, rest: makeView({ ...shown, setting: 0 }) }] : []),
+    ...(words ? [{ look: "intervened", text: words, rest: () => makeView({ ...shown, setting: 0 }) }] : []),
     ...[...shown.given].map(([v, allowed]) => ({
       look: "observed",
       text: `${variables[v].name} = ${allowed.map((state) => variables[v].states[state]).join(" or ")}`,
@@ -136,16 +157,7 @@ function showEvidence({ log }, notable) {
   byId("chance").dataset.logProbability = log;
 
   const all = findings(view);
-  byId("findings").replaceChildren(...all.map(({ look, text, rest }) => {
-    const button = Object.assign(document.createElement("button"), { className: `finding ${look}`, textContent: text });
-    button.setAttribute("aria-label", `Take back ${text}`);
-    button.addEventListener("click", () => {
-      choose(rest);
-      (byId("findings").firstChild ?? byId("reset")).focus();
-    });
-    return button;
-  }));
-  byId("findings").scrollLeft = byId("findings").scrollWidth;
+  showFindings(all);
 
   const fragment = toFragment(view, variables);
   presetButtons.forEach((button, number) => {
@@ -156,6 +168,25 @@ function showEvidence({ log }, notable) {
     return `${name}: ${states[best.state]} ${percent(best.p)}`;
   });
   byId("spoken").textContent = [...all.slice(-4).map(({ text }) => text), byId("chance").textContent, ...leaders].join(". ");
+}
+
+// The newest comes first, since the line may be too short for all. Those that stay are not laid out again.
+function showFindings(all) {
+  const line = byId("findings");
+  const chips = new Map([...line.children].map((chip) => [chip.textContent, chip]));
+  for (const { look, text, rest } of all) {
+    const chip = chips.get(text) ?? document.createElement("button");
+    if (!chips.delete(text)) {
+      line.prepend(Object.assign(chip, { className: `finding ${look}`, textContent: text }));
+      chip.setAttribute("aria-label", `Take back ${text}`);
+    }
+    chip.onclick = () => {
+      choose(rest());
+      (line.firstChild ?? byId("reset")).focus();
+    };
+  }
+  chips.forEach((chip) => chip.remove());
+  setText(byId("count"), all.length > 2 ? `${all.length} findings` : "");
 }
 
 function choose(wanted) {

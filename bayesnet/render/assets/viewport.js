@@ -2,7 +2,8 @@
 
 function startViewport(cards) {
   const [viewport, extent, canvas, find, asList] = ["viewport", "extent", "canvas", "find", "as-list"].map(byId);
-  const [width, height] = [canvas.offsetWidth, canvas.offsetHeight];
+  // Not measured, because a frame that is not laid out yet measures 0.
+  const [width, height] = ["width", "height"].map((side) => Number(byId("arrows").getAttribute(side)));
   const listed = () => document.body.classList.contains("list");
   const fitting = () => Math.min(1.25, (viewport.offsetWidth - 2) / width, (viewport.offsetHeight - 2) / height);
   let scale = 1;
@@ -88,7 +89,7 @@ function startViewport(cards) {
   const narrow = matchMedia("(max-width: 700px)");
   function suitScreen() {
     showList(false);
-    if (narrow.matches && fitting() < 0.8) showList(true);
+    if (narrow.matches && fitting() < 0.75) showList(true);
   }
   narrow.addEventListener("change", suitScreen);
 
