@@ -257,3 +257,24 @@ def test_row_derivatives_agree_with_finite_differences(parameter):
     for position, (name, variable) in enumerate(net.variables.items()):
         slopes = (moved.variables[name].exact_rows() - variable.exact_rows()) / step
         assert abs(slopes - derivatives.get(position, 0)).max() < 10 * step
+
+
+def test_states_come_from_the_first_row_that_can_list_them():
+    table = {"a0": "uniform", "a1": {"x": "off", "otherwise": {"on": "1/4", "off": "rest"}}}
+    net = network(**PARENTS, C={"parents": ["A", "B"], "table": table})
+    assert net.variables["C"].states == ("on", "off")
+    assert exact(net, "C") == [[F(1, 2)] * 2] * 3 + [[0, 1]] + [[F(1, 4), F(3, 4)]] * 2
+
+
+def test_a_table_deeper_than_its_parents_names_the_cause():
+    table = {"otherwise": {"x": [1, 0], "y": [1, 0], "z": [0, 1]}}
+    with pytest.raises(bn.InvalidNetworkError, match="add the missing one to parents"):
+        network(**PARENTS, C={"states": ["on", "off"], "parents": ["A"], "table": table})
+
+
+@pytest.mark.parametrize(
+    ("rule", "remedy"), [("if A == 'a0' then 1 else 0", "Put the result first"), ("A is 'a0'", "Write ==")]
+)
+def test_a_rule_in_another_language_gets_its_translation(rule, remedy):
+    with pytest.raises(bn.InvalidNetworkError, match=remedy):
+        network(**PARENTS, C={"equals": rule})

@@ -85,7 +85,7 @@ def run(
     elif unmet:
         click.echo(f"{unmet:,} of {counted(len(checks), 'expectation')} unmet.")
     else:
-        click.echo(f"{counted(len(checks), 'expectation')} met." if checks else "Nothing was expected.")
+        click.echo(f"{counted(len(checks), 'expectation')} met." if checks else "No `expect` to check.")
     if unmet:
         raise click.exceptions.Exit(UNMET)
 

@@ -52,7 +52,7 @@ _REMEDIES = {
     "nesting depth": "A table needs only one level per parent.",
     "tab character": "Indent with spaces only.",
 }
-_INDENTATION = "Line up the keys that belong together, and put text in quotes if it has brackets or signs."
+_INDENTATION = "Line up the keys that belong together, here and above. Quote text that has brackets or signs."
 
 
 def retyped(text: str) -> list[str]:

@@ -154,9 +154,7 @@ def _states(name: str, body: dict[str, Any], kind: str, depth: int) -> Labels | 
         return _gate_states(body, kind, declared)
     if declared or kind == "equals":
         return declared
-    row = body[kind]
-    for _ in range(depth):
-        row = next(iter(row.values()), None) if isinstance(row, dict) else None
+    row = _first_row(body[kind], depth) if depth else body[kind]
     if (
         isinstance(row, dict)
         and row
@@ -169,6 +167,19 @@ def _states(name: str, body: dict[str, Any], kind: str, depth: int) -> Labels | 
         remedy = "A row has a number per state, like {yes: 30%, no: rest}."
         remedy += " For the chance of yes alone, write probability in place of prior." * (kind == "prior")
     raise InvalidNetworkError(f"the states of {quoted(name)} are not given", remedy, value=name)
+
+
+def _first_row(table: Any, depth: int) -> Any:
+    """The first row that is more than one word, since `uniform` or a certain state cannot list the states."""
+    waiting, seen = [(table, depth)], set()
+    while waiting:
+        node, levels = waiting.pop()
+        if not levels and not (isinstance(node, str) and node[:1].isalpha()):
+            return node
+        if isinstance(node, dict) and id(node) not in seen:
+            seen.add(id(node))
+            waiting += [(part, levels - 1) for part in reversed(node.values())]
+    return None
 
 
 def _declared_states(written: Any) -> Labels:

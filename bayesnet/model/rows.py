@@ -28,6 +28,11 @@ def read_row(written: Any, name: str, states: Labels, numbers: Numbers) -> list[
     if isinstance(written, dict):
         if tuple(written) == states.names:
             return _entries(list(written.values()), states.names, numbers)
+        if any(isinstance(cell, dict | list) for cell in written.values()):
+            raise InvalidNetworkError(
+                f"a row of {quoted(name)} belongs here, but the table nests deeper",
+                "A table nests one level per parent: add the missing one to parents, or remove a level.",
+            )
         cells: list[Any] = [0.0] * len(states.names)
         keys = list(states.names)
         for state, key in by_state(written, name, states).items():

@@ -41,6 +41,10 @@ _HINTS = {
     "'": "Close the quotation mark.",
     '"': "Close the quotation mark.",
 }
+_WORD_HINTS = {
+    "then": "Put the result first, as in 'high' if Score > 5 else 'low'.",
+    "is": "Write == to compare, and != for is not.",
+}
 
 
 class Word(NamedTuple):
@@ -89,6 +93,8 @@ def parse_rule(text: str) -> Rule:
         tree = ast.parse(" ".join(skeleton), mode="eval").body
     except SyntaxError:
         remedy = f"Put a variable's name in `backticks` if it has spaces or signs. {GRAMMAR}"
+        words = {leaf.text.lower() for leaf in leaves if isinstance(leaf, Word)}
+        remedy = next((hint for word, hint in _WORD_HINTS.items() if word in words), remedy)
         raise refusal(text, "cannot be read", remedy) from None
     except (RecursionError, MemoryError):
         raise too_deep from None
