@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gzip
 import os
-import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,20 +16,17 @@ if TYPE_CHECKING:
     from pathlib import Path
 
 MAX_FILE_BYTES = 256 * 2**20
-# Windows tools write these three declarations over Windows-1252 text too, so they name no code page.
-_XML_CODE_PAGE = re.compile(
-    rb"""\s*<\?xml[^>]*?encoding\s*=\s*["'](?!utf|us-ascii|iso-8859-1["'])([\w.-]+)""", re.IGNORECASE
-)
+_CODECS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
 def encoding_of(content: bytes | bytearray) -> str | None:
-    """The codec of some text: Unicode, or else the code page that XML declares, or else Windows-1252."""
+    """The codec of some text: Unicode, or else Windows-1252."""
     from charset_normalizer import from_bytes
 
-    declared = _XML_CODE_PAGE.match(content[:200])
-    codecs = ["utf_8", "utf_16", "utf_32", *([declared[1].decode()] if declared else ["cp1252", "latin_1"])]
     # Sampling nothing turns guessing off: the first encoding that fits wins, so UTF-8 is never misread.
-    match = from_bytes(content, steps=1, chunk_size=0, cp_isolation=codecs, preemptive_behaviour=False).best()
+    match = from_bytes(
+        content, steps=1, chunk_size=0, cp_isolation=_CODECS, preemptive_behaviour=False
+    ).best()
     return match.encoding if match else None
 
 

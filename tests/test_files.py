@@ -26,24 +26,26 @@ def test_valid_utf8_is_never_taken_for_something_else(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("declared", "saved", "name"),
+    ("declared", "saved", "name", "readable"),
     [
-        ("ISO-8859-2", "iso8859_2", "Łódź"),
-        ("windows-1251", "cp1251", "Дождь"),
-        ("Shift_JIS", "shift_jis", "患者"),
-        ("GB2312", "gb2312", "患者"),
-        ("ISO-8859-15", "iso8859_15", "5 €"),
-        ("ISO-8859-1", "cp1252", "5 €"),
-        ("UTF-8", "cp1252", "très"),
-        ("windows-1251", "utf-8", "Дождь"),
-        ("GB2312", "utf-8", "患者"),
-        ("no-such-page", "utf-8", "très"),
+        ("ISO-8859-2", "iso8859_2", "Łódź", False),
+        ("windows-1251", "cp1251", "Дождь", False),
+        ("ISO-8859-15", "iso8859_15", "5 €", False),
+        ("windows-1251", "cp1251", "Rain", True),
+        ("ISO-8859-1", "cp1252", "5 €", True),
+        ("UTF-8", "cp1252", "très", True),
+        ("US-ASCII", "utf-8", "Дождь", True),
     ],
 )
-def test_xml_that_is_not_unicode_is_read_as_it_declares(tmp_path, declared, saved, name):
-    text = f'<?xml version="1.0" encoding="{declared}"?><NAME>{name}</NAME>'
-    (tmp_path / "a").write_bytes(text.encode(saved))
-    assert files.read_text(tmp_path / "a") == text
+def test_xml_in_another_code_page_is_refused_and_never_garbled(tmp_path, declared, saved, name, readable):
+    path = tmp_path / "a.xmlbif"
+    bn.Network.from_dict({"variables": {name: {"probability": 0.5}}}).save(path)
+    path.write_bytes(path.read_text(encoding="utf-8").replace("UTF-8", declared).encode(saved))
+    if readable:
+        assert list(bn.load(path).variables) == [name]
+    else:
+        with pytest.raises(bn.InvalidNetworkError, match=f"{declared}.*Save it as UTF-8"):
+            bn.load(path)
 
 
 def test_line_ends_and_gzip_are_undone(tmp_path):
