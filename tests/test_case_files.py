@@ -288,6 +288,16 @@ def test_a_far_stray_cell_is_refused_but_not_a_formatted_blank():
     assert written()["Witness"] == ["blue"]
 
 
+def test_a_chart_sheet_is_passed_over_quietly(capfd):
+    with xlsxwriter.Workbook("cases.xlsx") as book:
+        book.add_worksheet("Data").write_column("A1", ["Witness", "blue"])
+        chart = book.add_chart({"type": "bar"})
+        chart.add_series({"values": "=Data!A2:A2"})
+        book.add_chartsheet().set_chart(chart)
+    assert "Wrote 1 row" in score(None, name="cases.xlsx")
+    assert capfd.readouterr() == ("", "")
+
+
 def test_totals_and_units_are_told_from_cases():
     assert "Skipped row 2, which holds units" in score("id,Witness,fare\n,,EUR\na,blue,3.5\n")
     assert "Wrote 2 rows" in score("id,Witness,fare\na,,free\nb,blue,3.5\n")

@@ -55,13 +55,18 @@ def prepared(path: Path, file: str, wanted: str | None) -> tuple[bytes, list[str
 
 
 def _members(archive: ZipFile) -> Iterator[tuple[str, str]]:
-    """Each sheet's name, and the member of the archive that holds its cells."""
+    """Each worksheet's name, and the member of the archive that holds its cells."""
     members = {name.lower(): name for name in archive.namelist()}
 
     def parsed(name: str) -> ElementTree.Element:
         return ElementTree.fromstring(archive.read(members[name]) if name in members else "")
 
-    targets = {link.get("Id"): link.get("Target", "") for link in parsed("xl/_rels/workbook.xml.rels")}
+    links = parsed("xl/_rels/workbook.xml.rels")
+    targets = {
+        link.get("Id"): link.get("Target", "")
+        for link in links
+        if link.get("Type", "").endswith("/worksheet")
+    }
     for sheet in parsed("xl/workbook.xml").iterfind(".//{*}sheet"):
         link = next((value for key, value in sheet.items() if key.endswith("}id")), None)
         target = "xl/" + targets.get(link, "").lower().removeprefix("/").removeprefix("xl/")
