@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import gzip
 import json
 import math
+import os
 import random
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,12 +17,18 @@ import numpy as np
 
 import bayesnet as bn
 from bayesnet.analysis import pairs
+from benchmarks.engines import to_pyagrum
 from benchmarks.timing import figure, median_seconds, print_table
 
 TARGETS = {"hepar2": "Cirrhosis", "pathfinder": "Fault"}
-ENGINES = ("LazyPropagation", "ShaferShenoyInference", "VariableElimination")
+# pyAgrum's engines, each on one thread and on all cores. The fastest counts.
+SETTINGS = list(
+    product(("LazyPropagation", "ShaferShenoyInference", "VariableElimination"), {1, os.cpu_count() or 1})
+)
 SAMPLED_ENTRIES = 40
 STEP = 1e-7
+
+Setting = tuple[str, int]
 
 
 class Case(NamedTuple):
@@ -52,28 +58,17 @@ def run(folder: Path) -> None:
 
 
 def _case(folder: Path, name: str, target: str) -> Case:
-    import pyagrum
-
-    source = folder / f"{name}.bif.gz"
-    net = bn.load(source)
-    with tempfile.TemporaryDirectory() as scratch:
-        unpacked = Path(scratch, "network.bif")
-        unpacked.write_bytes(gzip.decompress(source.read_bytes()))
-        peer = pyagrum.loadBN(str(unpacked))
-    # pyAgrum reads single precision and does not rescale rows; comparing answers needs the same numbers.
-    for variable in net.variables.values():
-        table = peer.cpt(variable.name)
-        axes = [*variable.parents, variable.name]
-        values = variable.rows.reshape(*variable.parent_sizes, -1)
-        table.fillWith(values.transpose([axes.index(axis) for axis in table.names[::-1]]).ravel().tolist())
+    net = bn.load(folder / f"{name}.bif.gz")
     given = json.loads((folder / f"{name}.json").read_text())[0]["given"]
-    return Case(name, net, peer, target, {v: state for v, state in given.items() if v != target})
+    return Case(name, net, to_pyagrum(net), target, {v: state for v, state in given.items() if v != target})
 
 
-def _engine(case: Case, kind: str) -> Any:
+def _engine(case: Case, setting: Setting) -> Any:
     import pyagrum
 
-    engine = getattr(pyagrum, kind)(case.peer)
+    method, threads = setting
+    pyagrum.setNumberOfThreads(threads)
+    engine = getattr(pyagrum, method)(case.peer)
     engine.setEvidence({name: case.net.variables[name].state(state) for name, state in case.given.items()})
     return engine
 
@@ -86,20 +81,20 @@ def _sensitivity_row(case: Case) -> list[str]:
     sample = random.Random(0).sample(upstream, SAMPLED_ENTRIES)
     position = case.net.variables[case.target].state(state)
 
-    def posterior(kind: str) -> float:
-        engine = _engine(case, kind)
+    def posterior(setting: Setting) -> float:
+        engine = _engine(case, setting)
         engine.addTarget(case.target)
         return float(engine.posterior(case.target)[position])
 
-    kind = min(ENGINES, key=lambda kind: median_seconds(partial(posterior, kind), 0.2))
-    present, start = posterior(kind), time.perf_counter()
+    setting = min(SETTINGS, key=lambda setting: median_seconds(partial(posterior, setting), 0.2))
+    present, start = posterior(setting), time.perf_counter()
     for name, parents, column in sample:
         table = case.peer.cpt(name)
         row = table[parents].copy()
         others = np.where(np.arange(len(row)) == column, 0, row if row[column] < 1 else 1)
         step = STEP if row[column] < 0.5 else -STEP
         table[parents] = row + step * ((np.arange(len(row)) == column) - others / others.sum())
-        slope = (posterior(kind) - present) / step
+        slope = (posterior(setting) - present) / step
         table[parents] = row
         condition = ", ".join(f"{v}={case.net.variables[v].states[s]}" for v, s in parents.items())
         entry = f"P({name}={case.net.variables[name].states[column]}{' | ' if parents else ''}{condition})"
@@ -134,11 +129,13 @@ def _next_row(case: Case) -> list[str]:
     row += [figure(1e3 * ours), figure(1e3 * first)]
     for loop in (_per_candidate, _per_state):
         times = []
-        for kind in ENGINES[:2] if loop is _per_state else ENGINES:
-            job = partial(loop, case, kind, list(found))
+        for setting in SETTINGS:
+            if loop is _per_state and setting[0] == "VariableElimination":
+                continue
+            job = partial(loop, case, setting, list(found))
             for name, bits in zip(found, job(), strict=True):
                 _check(f"{case.name}: {name}", found[name], bits, 1e-6, 1e-10)
-            times.append(median_seconds(job))
+            times.append(median_seconds(job, 0.5))
         theirs = min(times)
         row += [figure(1e3 * theirs), f"{figure(theirs / ours)}× ({figure(theirs / first)}×)"]
     return row
@@ -149,8 +146,8 @@ def _unplanned(rank: Callable[[], object]) -> None:
     rank()
 
 
-def _per_candidate(case: Case, kind: str, candidates: list[str]) -> list[float]:
-    engine, bits = _engine(case, kind), []
+def _per_candidate(case: Case, setting: Setting, candidates: list[str]) -> list[float]:
+    engine, bits = _engine(case, setting), []
     for name in candidates:
         engine.eraseAllTargets()
         engine.addJointTarget({case.target, name})
@@ -159,9 +156,9 @@ def _per_candidate(case: Case, kind: str, candidates: list[str]) -> list[float]:
     return bits
 
 
-def _per_state(case: Case, kind: str, candidates: list[str]) -> list[float]:
+def _per_state(case: Case, setting: Setting, candidates: list[str]) -> list[float]:
     """The cleverer loop: all posteriors at once, for each state of the target."""
-    engine = _engine(case, kind)
+    engine = _engine(case, setting)
     belief = engine.posterior(case.target).toarray().copy()
     bits = np.array([engine.posterior(name).entropy() for name in candidates])
     for state in np.flatnonzero(belief).tolist():

@@ -1,8 +1,8 @@
 """Scoring, sampling and fitting, beside pyAgrum and pgmpy; and the commands on a large CSV file."""
 
-import gzip
 import logging
 import math
+import os
 import subprocess
 import sys
 import tempfile
@@ -16,6 +16,7 @@ import numpy as np
 import polars as pl
 
 import bayesnet as bn
+from benchmarks.engines import to_pyagrum
 from benchmarks.timing import figure, median_seconds, print_table
 
 BLANK = 0.3
@@ -23,6 +24,7 @@ SCORED = {"alarm": 100_000, "hepar2": 100_000, "insurance": 20_000, "andes": 5_0
 LEARNT = ("alarm", "hepar2", "insurance")
 EM_ROWS = 200  # pyAgrum takes minutes on many more
 STREAMED = 10_000_000
+THREADS = {1, os.cpu_count() or 1}  # pyAgrum runs with each, and the faster counts
 
 
 def run(folder: Path) -> None:
@@ -41,7 +43,7 @@ def run(folder: Path) -> None:
                 "pyAgrum, posterior alone",
                 "Ratio",
             ],
-            (_score(folder, scratch, *case) for case in SCORED.items()),
+            (_score(folder, *case) for case in SCORED.items()),
         )
         print_table(
             "sample and fit: 100,000 complete rows in pandas, ms",
@@ -67,17 +69,11 @@ def _with_blanks(net: bn.Network, rows: int) -> pl.DataFrame:
     return frame.select(pl.when(pl.Series(random.random(rows) > BLANK)).then(name) for name in frame.columns)
 
 
-def _agrum(folder: Path, scratch: Path, network: str) -> Any:
+def _score(folder: Path, network: str, rows: int) -> list[str]:
     import pyagrum
 
-    (scratch / "peer.bif").write_bytes(gzip.decompress((folder / f"{network}.bif.gz").read_bytes()))
-    return pyagrum.loadBN(str(scratch / "peer.bif"))
-
-
-def _score(folder: Path, scratch: Path, network: str, rows: int) -> list[str]:
-    import pyagrum
-
-    net, peer = bn.load(folder / f"{network}.bif.gz"), _agrum(folder, scratch, network)
+    net = bn.load(folder / f"{network}.bif.gz")
+    peer = to_pyagrum(net)
     target = next(name for name, variable in net.variables.items() if not variable.parents)
     frame = _with_blanks(net, rows).drop(target)
     scored = net.score(frame, target)
@@ -88,10 +84,11 @@ def _score(folder: Path, scratch: Path, network: str, rows: int) -> list[str]:
     ]
     evidence = [{name: state for name, state in row.items() if state} for row in frame[:2000].to_dicts()]
 
-    def loop(make: Any, with_probability: bool) -> float:
+    def loop(make: Any, threads: int, with_probability: bool) -> float:
+        pyagrum.setNumberOfThreads(threads)
         engine, start, done = make(peer), time.perf_counter(), 0
         engine.addTarget(target)
-        while done < len(evidence) and time.perf_counter() < start + 1:
+        while done < len(evidence) and time.perf_counter() < start + 0.5:
             engine.setEvidence(evidence[done])
             assert abs(engine.posterior(target)[0] - answers[done]) < 1e-5
             if with_probability:
@@ -99,8 +96,16 @@ def _score(folder: Path, scratch: Path, network: str, rows: int) -> list[str]:
             done += 1
         return (time.perf_counter() - start) / done
 
-    both = min(loop(make, True) for make in (pyagrum.LazyPropagation, pyagrum.ShaferShenoyInference))
-    alone = min(loop(make, False) for make in (pyagrum.LazyPropagation, pyagrum.VariableElimination))
+    both = min(
+        loop(make, threads, True)
+        for threads in THREADS
+        for make in (pyagrum.LazyPropagation, pyagrum.ShaferShenoyInference)
+    )
+    alone = min(
+        loop(make, threads, False)
+        for threads in THREADS
+        for make in (pyagrum.LazyPropagation, pyagrum.VariableElimination)
+    )
     row = [network, f"{rows:,}", *(figure(1e6 * seconds) for seconds in ours)]
     for theirs in (both, alone):
         row += [figure(1e6 * theirs), f"{figure(theirs / max(ours))}×"]
@@ -133,16 +138,20 @@ def _complete(folder: Path, network: str) -> list[str]:
 def _em(folder: Path, scratch: Path, network: str) -> list[str]:
     import pyagrum
 
-    net, peer = bn.load(folder / f"{network}.bif.gz"), _agrum(folder, scratch, network)
+    net = bn.load(folder / f"{network}.bif.gz")
+    peer = to_pyagrum(net)
     frame = _with_blanks(net, EM_ROWS)
     frame.write_csv(scratch / "peer.csv", null_value="?")
-    learner = pyagrum.BNLearner(str(scratch / "peer.csv"), peer, ["?"])
-    learner.useSmoothingPrior(1)
-    learner.useEM(1e-12)
-    learner.EMsetMaxIter(2)
-    start = time.perf_counter()
-    learnt = learner.learnParameters(peer.dag())
-    theirs = (time.perf_counter() - start) / learner.EMnbrIterations()
+    theirs = math.inf
+    for threads in THREADS:
+        pyagrum.setNumberOfThreads(threads)
+        learner = pyagrum.BNLearner(str(scratch / "peer.csv"), peer, ["?"])
+        learner.useSmoothingPrior(1)
+        learner.useEM(1e-12)
+        learner.EMsetMaxIter(2)
+        start = time.perf_counter()
+        learnt = learner.learnParameters(peer.dag())
+        theirs = min(theirs, (time.perf_counter() - start) / learner.EMnbrIterations())
 
     fitted = net.fit(frame, max_iterations=10, tolerance=0)
     root = next(variable for variable in fitted.variables.values() if not variable.parents)
