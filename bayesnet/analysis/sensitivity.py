@@ -195,7 +195,8 @@ def _extreme(
         place = values.index(best)
         neighbours = values[max(place - 1, 0) : place + 2]
         noise = _NOISE * points[best] if isinstance(points[best], float) else 0
-        if len(neighbours) < 3 or all(abs(points[value] - points[best]) <= noise for value in neighbours):
+        heights = [points[value] for value in neighbours]
+        if len(neighbours) < 3 or max(heights) - min(heights) <= noise:
             break
         for neighbour in neighbours[::2]:
             points.update(_probe(posterior_at, best, (neighbour - best) / 2))
