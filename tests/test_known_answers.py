@@ -133,8 +133,9 @@ def test_a_noisy_or_with_200_causes(prepare):
     assert found.probability == pytest.approx(fires)
     assert found["C7"]["yes"] == pytest.approx(0.01 * (1 - 0.45 * 0.995**199) / fires)
     assert set(net.most_probable({"E": "no"}).states.values()) == {"no"}
-    with pytest.raises(bn.TooLargeError):
+    with pytest.raises(bn.TooLargeError, match="over="):
         net.most_probable({"E": "yes"})
+    assert net.most_probable({"E": "yes"}, over=["C0", "C7"]).states == {"C0": "no", "C7": "no"}
 
 
 @pytest.mark.filterwarnings("ignore")

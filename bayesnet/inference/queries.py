@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesnet.display import log_of
+from bayesnet.errors import TooLargeError
 from bayesnet.inference import passes
 from bayesnet.inference.arithmetic import LOGS, WHOLE, normalise
 from bayesnet.inference.conflict import impossible as impossible
@@ -105,7 +106,12 @@ def most_probable(
 ) -> Assignment:
     """The best assignment to `over`, or to every unobserved variable, with all others summed out."""
     model, factors, setting = engine.model, engine.factors, _setting(engine, evidence)
-    (route,) = engine.routes(setting, Goal("best", None if over is None else tuple(over)), exact)
+    try:
+        (route,) = engine.routes(setting, Goal("best", None if over is None else tuple(over)), exact)
+    except TooLargeError as error:
+        if over is None:
+            error.args = (f"{error} Name the variables that matter with over=.",)
+        raise
     whole = _possible(engine, evidence, (), exact)[2]
     arithmetic, best, states = WHOLE if exact else LOGS, None, {}
     with np.errstate(under="ignore"):
