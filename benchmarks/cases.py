@@ -12,11 +12,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 import bayesnet as bn
 from benchmarks.engines import to_pyagrum
+from benchmarks.generated import blanked
 from benchmarks.timing import figure, median_seconds, print_table
 
 BLANK = 0.3
@@ -64,9 +64,7 @@ def run(folder: Path) -> None:
 
 def _with_blanks(net: bn.Network, rows: int) -> pl.DataFrame:
     """Plain text columns, as a file would give."""
-    random = np.random.default_rng(0)
-    frame: pl.DataFrame = net.sample(rows, seed=0).cast(pl.String)
-    return frame.select(pl.when(pl.Series(random.random(rows) > BLANK)).then(name) for name in frame.columns)
+    return blanked(net.sample(rows, seed=0).cast(pl.String), BLANK)
 
 
 def _score(folder: Path, network: str, rows: int) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 import bayesnet as bn
 
@@ -58,3 +59,11 @@ def banded(size: int, seed: int = 0) -> bn.Network:
         )
         parents[f"V{i}"] = [f"V{parent}" for parent in chosen]
     return from_parents(parents, 3, seed)
+
+
+def blanked(frame: pl.DataFrame, share: float) -> pl.DataFrame:
+    """The cases with this share of their cells blank, at random."""
+    generator = np.random.default_rng(0)
+    return frame.select(
+        pl.when(pl.Series(generator.random(len(frame)) > share)).then(c) for c in frame.columns
+    )

@@ -11,7 +11,7 @@ from typing import Any
 
 import bayesnet as bn
 from benchmarks.engines import to_pyagrum
-from benchmarks.generated import banded, declared
+from benchmarks.generated import banded, blanked, declared
 from benchmarks.timing import figure, median_seconds, print_table
 
 SIZES = (5, 50, 500, 5000)
@@ -41,6 +41,7 @@ class Subject:
         self.given = {f"V{i}": "s1" for i in range(4, size, 5)}
         self.target, self.other = f"V{size // 10 * 5 + 2}", f"V{size // 10 * 5 + 1}"
         self.cases = self.net.sample(CASES, seed=0)
+        self.blanked = blanked(self.cases, 0.1)
         self.net.save(folder / "net.yaml")
         self.net.save(folder / "net.bif")
         self.cases.write_csv(folder / "cases.csv")
@@ -48,7 +49,7 @@ class Subject:
     def methods(self) -> Jobs:
         """Each call starts from a network with nothing planned."""
         given, target, other, folder = self.given, self.target, self.other, self.folder
-        net, hypothesis, sparse = self.net.with_limits, {self.target: "s0"}, self.cases.drop(self.other)
+        net, hypothesis, hidden = self.net.with_limits, {self.target: "s0"}, self.cases.drop(self.other)
         broken = self.data["variables"] | {"Last": {"states": ["a", "b"], "prior": [0.5, 0.6]}}
         never = {target: {"s0": 0, "s1": 0, "s2": 0}}
         warm = net()
@@ -81,7 +82,8 @@ class Subject:
             "sample, given": lambda: net().sample(CASES, seed=0, given=given),
             "score": lambda: net().score(self.cases, [target]),
             "fit": lambda: net().fit(self.cases),
-            "fit, 3 rounds of EM": lambda: net().fit(sparse, max_iterations=3, tolerance=1e-3),
+            "fit, 3 rounds of EM, one hidden": lambda: net().fit(hidden, max_iterations=3),
+            "fit, 3 rounds of EM, a tenth blank": lambda: net().fit(self.blanked, max_iterations=3),
             "draw SVG": lambda: net().draw(given=given).save(folder / "out.svg"),
             "draw page": lambda: net().draw(given=given).save(folder / "out.html"),
             "to_networkx": self.net.to_networkx,

@@ -158,10 +158,13 @@ def adopt(case, net):
 
 
 @pytest.mark.filterwarnings("ignore:EM had not converged")
+@pytest.mark.parametrize("one_column", [False, True])
 @pytest.mark.parametrize("seed", range(25))
-def test_em_climbs_to_a_fixed_point_of_enumerated_em(seed):
+def test_em_climbs_to_a_fixed_point_of_enumerated_em(seed, one_column):
     case, pseudocount = RandomNetwork(seed, most=4), [0, 0.5, 1][seed % 3]
-    frame = with_blanks(case.net.sample(30, seed), 0.3, seed)
+    frame = case.net.sample(30, seed)
+    columns = [case.random.choice(frame.columns)] if one_column else frame.columns
+    frame = frame.with_columns(with_blanks(frame.select(columns), 0.3, seed))
     frame = frame.drop("V0") if seed % 4 == 0 else frame
     observations = [{name: state for name, state in row.items() if state} for row in frame.to_dicts()]
 

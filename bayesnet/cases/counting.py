@@ -1,58 +1,24 @@
-"""What a table of cases says about a network's tables: counts, or their expected values.
-
-The entries of all the tables being learnt lie end to end in one flat array, as do their counts.
-"""
+"""What a table of cases says about a network's tables: counts, or their expected values."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from itertools import accumulate
+from collections.abc import Sequence
 
 import numpy as np
 
 from bayesnet.cases.families import flat_positions, gate_log_absent
+from bayesnet.cases.layout import Layout
+from bayesnet.cases.unsettled import Unsettled
 from bayesnet.inference.engine import Engine
-from bayesnet.model.graph import Model
 from bayesnet.model.variable import Array
-
-
-class Layout:
-    """Where each of a model's plain tables lies in the flat array. Rules and gates have no place."""
-
-    def __init__(self, model: Model) -> None:
-        self.model = model
-        self.tables = {v: own.rows for v, own in enumerate(model.variables) if own.kind == "table"}
-        self._ends = list(accumulate(rows.size for rows in self.tables.values()))
-        heights = [len(rows) for rows in self.tables.values()]
-        self._widths = np.repeat(np.array([model.sizes[v] for v in self.tables], np.intp), heights)
-        self._starts = self._widths.cumsum() - self._widths
-
-    def flat(self, tables: Mapping[int, Array]) -> Array:
-        return np.concatenate([np.empty(0), *(tables[v].ravel() for v in self.tables)])
-
-    def row_totals(self, values: Array) -> Array:
-        """For each entry, the sum of its row."""
-        return np.repeat(np.add.reduceat(values, self._starts), self._widths)
-
-    def normalised(self, counts: Array, otherwise: Array) -> Array:
-        """Each row as shares of its total; a row without counts is taken from `otherwise`."""
-        totals = self.row_totals(counts)
-        shares: Array = np.divide(counts, totals, out=otherwise.copy(), where=totals > 0)
-        return shares
-
-    def model_with(self, entries: Array) -> Model:
-        variables = list(self.model.variables)
-        for (v, rows), end in zip(self.tables.items(), self._ends, strict=True):
-            learnt = entries[end - rows.size : end].reshape(rows.shape)
-            variables[v] = replace(variables[v], rows=learnt, written=None, declaration=None)
-        return replace(self.model, variables=tuple(variables))
 
 
 class Counter:
     """Cases made ready for counting: complete ones are counted once, and the others merged where alike.
 
     `impossible` holds the positions of the cases that break a rule or a gate. They are left out.
+    `visible` counts each table in the cases that show its variable and all its parents. `direct` is the
+    part of that which inference does not count again.
     """
 
     def __init__(self, engine: Engine, columns: Sequence[int], codes: Array) -> None:
@@ -64,37 +30,34 @@ class Counter:
         possible = logs > -np.inf
         self.impossible = np.flatnonzero(whole)[~possible]
         self._declared_log = float(logs[possible].sum())
-        self.complete = self._visible(complete if possible.all() else complete.compress(possible, axis=1))
+        self.direct = self._visible(complete if possible.all() else complete.compress(possible, axis=1))
 
         partial = np.flatnonzero(~whole & (codes.max(axis=0) >= 0))
         self.codes, which = _distinct(codes.take(partial, axis=1))
         self.weights = np.bincount(which).astype(float)
+        self._unsettled = Unsettled(engine, layout, columns, self.codes)
         if len(partial) and len(layout.tables) < len(layout.model.variables):
             # With every table uniform, only what stays as declared can rule a case out.
-            ones = np.ones_like(self.complete)
-            possible = self._infer(layout.normalised(ones, ones))[1] > -np.inf
+            ones = np.ones_like(self.direct)
+            possible = (
+                self._unsettled.infer(layout.normalised(ones, ones), self.codes, self.weights)[1] > -np.inf
+            )
             self.impossible = np.union1d(self.impossible, partial[~possible[which]])
             self.codes, self.weights = self.codes.compress(possible, axis=1), self.weights[possible]
 
-    def visible(self) -> Array:
-        """The counts of the cases in which a variable and all its parents are observed."""
-        counts: Array = self.complete + self._visible(self.codes, self.weights)
-        return counts
+        self.visible = self.direct
+        if len(self.weights):
+            self.visible = self.direct + self._visible(self.codes, self.weights)
+            for v in self._unsettled.settled:
+                self.direct[layout.spans[v]] = self.visible[layout.spans[v]]
 
     def expected(self, entries: Array) -> tuple[Array, float]:
         """The expected counts, and the log-likelihood of the cases, under these tables."""
-        log_likelihood = self._declared_log + weighted_logs(self.complete, entries)
+        log_likelihood = self._declared_log + weighted_logs(self.direct, entries)
         if not len(self.weights):
-            return self.complete, log_likelihood
-        counts, logs = self._infer(entries)
-        return self.complete + counts, log_likelihood + float((self.weights * logs).sum())
-
-    def _infer(self, entries: Array) -> tuple[Array, Array]:
-        from bayesnet.inference.batch import expected_counts
-
-        engine = self.declared.with_model(self.layout.model_with(entries))
-        counts, logs = expected_counts(engine, self.columns, self.codes, self.weights)
-        return self.layout.flat(counts), logs
+            return self.direct, log_likelihood
+        counts, logs = self._unsettled.infer(entries, self.codes, self.weights)
+        return self.direct + counts, log_likelihood + float((self.weights * logs).sum())
 
     def _visible(self, codes: Array, weights: Array | None = None) -> Array:
         model, states = self.layout.model, dict(zip(self.columns, codes, strict=True))

@@ -111,7 +111,8 @@ def fit_parts(
         impossible, inferred = counter.impossible, bool(len(counter.weights))
         top, objectives, converged = _learn(counter, settings, settings.tolerance * codes.shape[1], advance)
         log_likelihood = top.log_likelihood
-        learnt = {v.name: v for v in counter.layout.model_with(top.entries).variables if v.kind == "table"}
+        layout = counter.layout
+        learnt = {layout.model.labels.names[v]: layout.variable_with(v, top.entries) for v in layout.tables}
 
     seen = set(observed)
     report = FitReport(
@@ -185,11 +186,11 @@ def _learn(counter: Counter, settings: Settings, enough: float, advance: Advance
         blank = np.empty((0, 1), np.int8)
         prior += layout.flat(expected_counts(engine, (), blank, np.array([settings.prior_weight]))[0])
     if not len(counter.weights):
-        top = evaluate(counter, prior, layout.normalised(counter.complete + prior, present))
+        top = evaluate(counter, prior, layout.normalised(counter.direct + prior, present))
         return Climb(top, (top.objective,), True)
 
     noise = layout.normalised(np.random.default_rng(settings.seed).exponential(size=len(present)), present)
-    visible = counter.visible()
+    visible = counter.visible
     # The guess weighs as one case, so it only matters in rows of which little is seen directly.
     start = layout.normalised(visible + (1 - _JITTER) * present + _JITTER * noise, present)
     result = climb(counter, prior, evaluate(counter, prior, start), settings.max_iterations, enough, advance)
