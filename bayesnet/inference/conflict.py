@@ -10,6 +10,7 @@ from bayesnet.inference.engine import Engine
 from bayesnet.inference.factors import setting_of
 from bayesnet.inference.routes import Goal
 from bayesnet.model.evidence import Evidence, Finding
+from bayesnet.model.graph import Model
 
 
 def impossible(engine: Engine, evidence: Evidence) -> ImpossibleEvidenceError:
@@ -33,7 +34,7 @@ def impossible(engine: Engine, evidence: Evidence) -> ImpossibleEvidenceError:
         from_second = needed(kept + first, second, True)
         return needed(kept + from_second, first, bool(from_second)) + from_second
 
-    findings = needed([], evidence.findings(model), False)
+    findings = needed([], _suspects(model, evidence), False)
     described = listed([finding.describe(model) for finding in findings])
     upstream = model.ancestors([finding.variable for finding in findings], evidence.do)
     forced = [
@@ -48,3 +49,12 @@ def impossible(engine: Engine, evidence: Evidence) -> ImpossibleEvidenceError:
         message = f"{described} cannot happen together{under}. Remove one, or check the zeros in the tables."
     names = tuple(dict.fromkeys(model.variables[finding.variable].name for finding in findings))
     return ImpossibleEvidenceError(f"The evidence is impossible: {message}", names)
+
+
+def _suspects(model: Model, evidence: Evidence) -> list[Finding]:
+    """A variable whose tables have no zero can take any state, so observing it conflicts with nothing."""
+    bound = {*evidence.do, *evidence.likelihood}
+    for v in model.ancestors([*evidence.given, *evidence.likelihood], evidence.do):
+        if not model.variables[v].rows.all():
+            bound.update((v, *model.parents[v]))
+    return [found for found in evidence.findings(model) if found.variable in bound or not any(found.weights)]
