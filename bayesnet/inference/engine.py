@@ -31,8 +31,7 @@ class Engine:
     def with_model(self, model: Model) -> Engine:
         """An engine for another model. It shares this one's plans if only the numbers differ."""
         engine = Engine(model, self.limits, self)
-        same = engine.factors.sizes == self.factors.sizes and engine.factors.scopes == self.factors.scopes
-        return engine if same and model.parents == self.model.parents else Engine(model, self.limits)
+        return engine if engine.factors.share_with(self.factors) else Engine(model, self.limits)
 
     def with_limits(self, limits: Limits) -> Engine:
         """An engine with nothing planned yet, and compiled afresh if this one is."""

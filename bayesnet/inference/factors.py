@@ -16,10 +16,12 @@ import numpy as np
 from bayesnet.inference.arithmetic import WHOLE, Arithmetic
 from bayesnet.model.evidence import Evidence
 from bayesnet.model.graph import Model
-from bayesnet.model.variable import Array
+from bayesnet.model.variable import Array, Variable
 
 Scope = tuple[int, ...]
+_Converted = tuple[Variable | None, list[Array], Any]  # a variable, its arrays, and what stands for 1 in them
 
+_UNKNOWN: _Converted = (None, [], 1)
 _YES, _NO = 0, 1
 _ALL = repeat(slice(None))
 
@@ -61,7 +63,18 @@ class Factors:
                 self._chain(position)
         if 1 in model.sizes:
             self.scopes = [[self.axes(scope) for scope in own] for own in self.scopes]
-        self._arrays: dict[Arithmetic, dict[int, tuple[list[Array], Any]]] = {}
+        self._arrays: dict[Arithmetic, dict[int, _Converted]] = {}
+
+    def share_with(self, other: Factors) -> bool:
+        """If only the numbers differ, say so, and reuse the arrays of the variables that both have."""
+        same = (self.sizes, self.scopes, self.model.parents) == (
+            other.sizes,
+            other.scopes,
+            other.model.parents,
+        )
+        if same:
+            self._arrays = other._arrays
+        return same
 
     def _chain(self, gate: int) -> None:
         causes = sorted(self.model.parents[gate])  # one order for all gates keeps shared causes cheap
@@ -97,7 +110,7 @@ class Factors:
         """The arrays that go with `scopes_of`, and the number that stands for 1 in their product."""
         fixed, weights, cut = setting
         free = fixed.keys().isdisjoint
-        known = self._arrays.setdefault(arithmetic, {})
+        known, variables = self._arrays.setdefault(arithmetic, {}), self.model.variables
         arrays, unit = [], arithmetic.one
         for owner in owners:
             if owner in cut:
@@ -107,7 +120,9 @@ class Factors:
                 own, scale = [np.full(self._shape(scopes[0]), arithmetic.one, arithmetic.dtype)], 1
             else:
                 scopes = self.scopes[owner]
-                own, scale = known.get(owner) or known.setdefault(owner, self._convert(owner, arithmetic))
+                source, own, scale = known.get(owner, _UNKNOWN)
+                if source is not variables[owner]:
+                    _, own, scale = known[owner] = variables[owner], *self._convert(owner, arithmetic)
             if owner in weights:
                 vector, denominator = arithmetic.weights(weights[owner])
                 own = [*own[:-1], arithmetic.times(own[-1], vector).reshape(own[-1].shape)]
