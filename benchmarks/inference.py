@@ -153,7 +153,8 @@ def _plot(results: dict[str, dict[str, Times]], path: Path) -> None:
     for axes, (job, by_network) in zip(picture.subplots(2, 2).flat, results.items(), strict=True):
         for engine, marker in zip(settings(1, False), "osD^v", strict=True):
             seconds = [own[engine].seconds for own in by_network.values()]
-            axes.scatter([1000 * s for s in seconds], range(len(seconds)), marker=marker, s=28, label=engine)
+            points = [1000 * s for s in seconds], range(len(seconds))
+            axes.scatter(*points, marker=marker, s=28, label=engine, zorder=2 + (engine == "bayesnet"))
         axes.set(xscale="log", xlabel="milliseconds (further left is faster)")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.set_yticks(range(len(by_network)), list(by_network))
