@@ -22,7 +22,6 @@ PLANNING_SECONDS = 25e-6  # per variable
 STEP_SECONDS, ENTRY_SECONDS, WORK_SECONDS = 4e-6, 2e-9, 5e-11
 # Running a step once more counts as this many multiply-adds, so that slicing cannot go on for ever.
 _STEP_WORK = 20_000
-_MATMUL_GAIN = 8  # over multiplying entry by entry, so a better order saves that much less
 
 
 class Goal(NamedTuple):
@@ -92,12 +91,9 @@ class Planner(NamedTuple):
         if goal.kind == "best" and all(map(last.issuperset, scopes)):
             last = set()
         # Only floats have a matmul that makes a multiply-add much cheaper than an entry.
-        by_matmul = goal.kind != "best" and self.price.effort == 1
-        work_share = WORK_SECONDS / ENTRY_SECONDS if by_matmul else 1.0
+        work_share = 1.0 if goal.kind == "best" or self.price.effort > 1 else WORK_SECONDS / ENTRY_SECONDS
         uses = self.price.effort * (1 if goal.kind == "joint" else 3)
-        order = elimination_order(
-            scopes, sizes, self.limits, last, uses / _MATMUL_GAIN if by_matmul else uses
-        )
+        order = elimination_order(scopes, sizes, self.limits, last, uses)
         plan = refined(
             plan_elimination(scopes, sizes, order, last, goal.kind == "joint"), sizes, work_share, uses
         )
