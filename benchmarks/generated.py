@@ -61,9 +61,9 @@ def banded(size: int, seed: int = 0) -> bn.Network:
     return from_parents(parents, 3, seed)
 
 
-def blanked(frame: pl.DataFrame, share: float) -> pl.DataFrame:
+def blanked(frame: pl.DataFrame, share: float, seed: int = 0) -> pl.DataFrame:
     """The cases with this share of their cells blank, at random."""
-    generator = np.random.default_rng(0)
+    generator = np.random.default_rng(seed)
     return frame.select(
         pl.when(pl.Series(generator.random(len(frame)) > share)).then(c) for c in frame.columns
     )

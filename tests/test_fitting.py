@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 import bayesnet as bn
+from benchmarks.generated import blanked
 from tests.oracle import RandomNetwork, shared
 
 
@@ -27,13 +28,6 @@ def cases(*rows, columns="AB"):
 
 def rows(net, name):
     return pytest.approx(net.variables[name].rows, abs=1e-6)
-
-
-def with_blanks(frame, share, seed=0):
-    random = np.random.default_rng(seed)
-    return frame.select(
-        pl.when(pl.Series(random.random(len(frame)) > share)).then(name) for name in frame.columns
-    )
 
 
 @pytest.mark.parametrize("make", [pl.DataFrame, pl.LazyFrame, pd.DataFrame, pa.table])
@@ -118,7 +112,7 @@ def test_a_wide_gate_is_never_expanded():
     variables = {"Cause": {"probability": 0.05, "repeat": 60}, "Effect": {"noisy_or": {"causes": causes}}}
     net = bn.Network.from_dict({"variables": variables})
     frame = net.sample(2000, seed=0)
-    for table in (frame, with_blanks(frame, 0.1)):
+    for table in (frame, blanked(frame, 0.1)):
         assert net.fit(table).query("Cause_7")["yes"] == pytest.approx(0.05, abs=0.02)
 
 
@@ -164,7 +158,7 @@ def test_em_climbs_to_a_fixed_point_of_enumerated_em(seed, one_column):
     case, pseudocount = RandomNetwork(seed, most=4), [0, 0.5, 1][seed % 3]
     frame = case.net.sample(30, seed)
     columns = [case.random.choice(frame.columns)] if one_column else frame.columns
-    frame = frame.with_columns(with_blanks(frame.select(columns), 0.3, seed))
+    frame = frame.with_columns(blanked(frame.select(columns), 0.3, seed))
     frame = frame.drop("V0") if seed % 4 == 0 else frame
     observations = [{name: state for name, state in row.items() if state} for row in frame.to_dicts()]
 
@@ -202,7 +196,7 @@ def test_em_climbs_to_a_fixed_point_of_enumerated_em(seed, one_column):
 def test_sampling_then_fitting_recovers_alarm(n, blank):
     alarm = bn.load(shared("networks/alarm.bif.gz"))
     flat = alarm.fit(alarm.sample(1, seed=0), pseudocount=1e9)
-    fitted = flat.fit(with_blanks(alarm.sample(n, seed=1), blank), pseudocount=0.1)
+    fitted = flat.fit(blanked(alarm.sample(n, seed=1), blank), pseudocount=0.1)
     assert fitted.fit_report.converged
     for name, variable in alarm.variables.items():
         support = n * np.array(list(alarm.joint(variable.parents).values()) if variable.parents else [1])

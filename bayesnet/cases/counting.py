@@ -39,9 +39,8 @@ class Counter:
         if len(partial) and len(layout.tables) < len(layout.model.variables):
             # With every table uniform, only what stays as declared can rule a case out.
             ones = np.ones_like(self.direct)
-            possible = (
-                self._unsettled.infer(layout.normalised(ones, ones), self.codes, self.weights)[1] > -np.inf
-            )
+            _, logs = self._unsettled.infer(layout.normalised(ones, ones), self.codes, self.weights)
+            possible = logs > -np.inf
             self.impossible = np.union1d(self.impossible, partial[~possible[which]])
             self.codes, self.weights = self.codes.compress(possible, axis=1), self.weights[possible]
 
