@@ -85,3 +85,9 @@ class TooLargeError(BayesNetError):
         super().__init__(message)
         self.estimate = estimate
         self.limit = limit
+
+
+def reason_of(error: BaseException) -> str:
+    """What the system or another library said went wrong, short enough to go inside our own message."""
+    strerror = getattr(error, "strerror", None)
+    return strerror.lower() if strerror else str(error).partition("\n")[0]

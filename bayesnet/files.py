@@ -1,19 +1,13 @@
-"""Reading a user's file as text, and writing one whole or not at all."""
+"""Reading a user's file as text."""
 
 from __future__ import annotations
 
 import gzip
 import os
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from os import PathLike
-from typing import TYPE_CHECKING
 
-from bayesnet.errors import BayesNetError, InvalidNetworkError
-
-if TYPE_CHECKING:
-    from pathlib import Path
+from bayesnet.errors import InvalidNetworkError, reason_of
 
 MAX_FILE_BYTES = 256 * 2**20
 _CODECS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
@@ -56,7 +50,7 @@ def _read_bytes(path: str | PathLike[str], file: str) -> bytearray:
         ) from None
     except (OSError, ValueError) as error:
         raise InvalidNetworkError(
-            f"the file cannot be read ({_reason(error)})", "Check the path.", file=file
+            f"the file cannot be read ({reason_of(error)})", "Check the path.", file=file
         ) from error
     if len(content) > MAX_FILE_BYTES:
         raise InvalidNetworkError(
@@ -65,46 +59,3 @@ def _read_bytes(path: str | PathLike[str], file: str) -> bytearray:
             file=file,
         )
     return content
-
-
-@contextmanager
-def whole(path: str | PathLike[str]) -> Iterator[Path]:
-    """A temporary path to write to, which replaces `path` if the block succeeds. Raises BayesNetError.
-
-    It has the same name, so that libraries can go by its extension. A file that is replaced keeps its
-    permissions, and a symbolic link is written through.
-    """
-    import shutil
-    import tempfile
-    from pathlib import Path
-
-    def refusal(reason: str) -> BayesNetError:
-        return BayesNetError(f"{os.fspath(path)} cannot be written ({reason}). Check the path.")
-
-    try:
-        target = Path(os.path.realpath(path))
-        if target.exists() and not target.is_file():
-            raise refusal("it is a folder" if target.is_dir() else "it is not an ordinary file")
-        if target.exists() and not os.access(target, os.W_OK):
-            raise refusal("it is read-only")
-        folder = tempfile.mkdtemp(prefix=".bayesnet-", dir=target.parent)
-    except FileNotFoundError:
-        raise refusal("its folder does not exist") from None
-    except (OSError, ValueError) as error:
-        raise refusal(_reason(error)) from error
-    try:
-        temporary = Path(folder, Path(path).name)
-        yield temporary
-        if target.exists():
-            shutil.copymode(target, temporary)
-        temporary.replace(target)
-    except OSError as error:
-        if error.filename and not str(error.filename).startswith(folder):
-            raise  # about some other file that the block was using
-        raise refusal(_reason(error)) from error
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-
-
-def _reason(error: Exception) -> str:
-    return (getattr(error, "strerror", None) or str(error)).lower()

@@ -1,7 +1,5 @@
 import gzip
-import os
 import random
-import stat
 
 import pytest
 
@@ -81,32 +79,3 @@ def test_a_gzip_bomb_is_refused_at_the_limit_not_at_its_end(tmp_path, monkeypatc
     (tmp_path / "a.bif.gz").write_bytes(gzip.compress(b" " * 2**20) * 50 + b"damage that is never reached")
     with pytest.raises(bn.InvalidNetworkError, match="limit of 4 MiB"):
         bn.load(tmp_path / "a.bif.gz")
-
-
-def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
-    (tmp_path / "a.txt").write_text("old")
-    with pytest.raises(KeyboardInterrupt), files.whole(tmp_path / "a.txt") as temporary:
-        temporary.write_text("half")
-        raise KeyboardInterrupt
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.txt", "old")]
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs Unix permissions and links")
-def test_writing_acts_like_an_ordinary_write(tmp_path):
-    for name in ("ordinary", "private"):
-        (tmp_path / name).write_text("old")
-    (tmp_path / "private").chmod(0o600)
-    (tmp_path / "link").symlink_to("private")
-    for name in ("new", "link"):
-        with files.whole(tmp_path / name) as temporary:
-            temporary.write_text("new")
-    assert (tmp_path / "new").stat().st_mode == (tmp_path / "ordinary").stat().st_mode
-    assert stat.S_IMODE((tmp_path / "private").stat().st_mode) == 0o600
-    assert (tmp_path / "link").is_symlink()
-    assert (tmp_path / "private").read_text() == "new"
-
-
-@pytest.mark.parametrize(("name", "message"), [("absent/a", "folder does not exist"), (".", "is a folder")])
-def test_a_place_that_cannot_be_written_is_named(tmp_path, name, message):
-    with pytest.raises(bn.BayesNetError, match=message), files.whole(tmp_path / name):
-        pass

@@ -15,7 +15,7 @@ from bayesnet.cases.matching import TEXT_MARK
 from bayesnet.cases.reading import PARQUET
 from bayesnet.display import printable, quoted
 from bayesnet.errors import BayesNetError
-from bayesnet.files import whole
+from bayesnet.outputs import whole
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _FORMULA = r"^(?:[\t\r]|\s*[=+@＝＋－＠-])"

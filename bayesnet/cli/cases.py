@@ -18,9 +18,9 @@ from bayesnet.cli.options import Command, evidence_options, network_options
 from bayesnet.display import listed, printable
 from bayesnet.errors import BayesNetError
 from bayesnet.extras import require
-from bayesnet.files import whole
 from bayesnet.model.evidence import read_evidence
 from bayesnet.network import Network
+from bayesnet.outputs import whole
 
 if TYPE_CHECKING:
     from bayesnet.cases.frames import PolarsCases

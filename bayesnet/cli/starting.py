@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from bayesnet import files
+from bayesnet import outputs
 from bayesnet.cli.options import json_option, print_json
 from bayesnet.display import printable, text_table
 from bayesnet.errors import BayesNetError
@@ -51,7 +51,7 @@ def new(file: str, source: str | None) -> None:
     except FileExistsError:
         raise BayesNetError(f"{name} already exists, and is left as it is. Choose another name.") from None
     try:
-        with files.whole(path) as temporary:
+        with outputs.whole(path) as temporary:
             temporary.write_bytes(content)
     except BaseException:
         path.unlink()

@@ -12,7 +12,7 @@ from functools import partial
 from importlib import import_module
 from os import PathLike
 
-from bayesnet import files
+from bayesnet import files, outputs
 from bayesnet.display import printable, quoted
 from bayesnet.errors import BayesNetError, BayesNetWarning, InvalidNetworkError
 from bayesnet.model.graph import Model
@@ -131,7 +131,7 @@ def write(model: Model, path: str | PathLike[str]) -> None:
                     f"the file would pass the limit of {files.MAX_FILE_BYTES >> 20} MiB and not load again",
                     "Scenario YAML keeps rules and gates short; any network can be pickled.",
                 )
-    with files.whole(path) as temporary:
+    with outputs.whole(path) as temporary:
         zipped = file.lower().endswith(".gz")
         temporary.write_bytes(gzip.compress(content, compresslevel=6, mtime=0) if zipped else content)
 

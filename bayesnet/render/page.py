@@ -14,11 +14,11 @@ from typing import Any
 
 from bayesnet.display import printable, quoted
 from bayesnet.errors import BayesNetError, InvalidNetworkError, TooLargeError
-from bayesnet.files import whole
 from bayesnet.inference.engine import Engine
 from bayesnet.model.evidence import Evidence, read_evidence
 from bayesnet.model.graph import Model
 from bayesnet.model.questions import Question, read_question
+from bayesnet.outputs import whole
 from bayesnet.render.circuits import Circuits
 from bayesnet.render.layout import Layout
 from bayesnet.render.page_cards import scene, text

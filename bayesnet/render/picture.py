@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError, BayesNetWarning
-from bayesnet.files import whole
+from bayesnet.outputs import whole
 from bayesnet.render.renderer import render
 
 MAX_PNG_PIXELS = 64_000_000
