@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from os import PathLike
@@ -22,12 +22,18 @@ if TYPE_CHECKING:
     from bayesnet.analysis.information import Observations
     from bayesnet.analysis.sensitivities import Sensitivities
     from bayesnet.analysis.sweep import Sweep
+    from bayesnet.cases.files import ScoreReport
     from bayesnet.cases.fitting import FitReport
     from bayesnet.inference.cost import Cost
     from bayesnet.render.diagram import Diagram
     from bayesnet.render.page import Page
 
 Names = str | Iterable[str]
+Progress = Callable[[float], object]  # takes the share of a job that is done
+
+
+def _unwatched(_share: float) -> None:
+    """The `progress` of a job that nobody follows."""
 
 
 class Network:
@@ -311,11 +317,38 @@ class Network:
         """The diagram that can be clicked, for a notebook cell or `.save("page.html")`."""
         return self.draw(given=given, likelihood=likelihood, do=do).page()
 
-    def score(self, frame: Any, targets: Names = ()) -> Any:
-        """The same kind of frame, with each target's posterior and each row's `log_probability` added."""
+    def score(self, frame: Any, targets: Names = (), *, blank: Any = None, ignore: Any = ()) -> Any:
+        """The same kind of frame, with each target's posterior and each row's `log_probability` added.
+
+        `blank` has words that mean unobserved, and `ignore` columns that are not to be read.
+        """
         from bayesnet.cases.scoring import score
 
-        return score(self._engine, frame, self._model.positions(targets))
+        return score(self._engine, frame, self._model.positions(targets), blank, ignore)
+
+    def score_file(
+        self,
+        cases: str | PathLike[str],
+        output: str | PathLike[str],
+        targets: Names = (),
+        *,
+        blank: Any = None,
+        ignore: Any = (),
+        sheet: str | None = None,
+        header_row: int | None = None,
+        last_row: int | None = None,
+        encoding: str | None = None,
+        scheduler: str | None = None,
+        progress: Progress = _unwatched,
+    ) -> ScoreReport:
+        """As `score`, from a file or a folder of Parquet files to another, with a report."""
+        from bayesnet.cases.files import score_file
+
+        reading = {"sheet": sheet, "header_row": header_row, "last_row": last_row, "encoding": encoding}
+        positions = self._model.positions(targets)
+        return score_file(
+            self._engine, cases, output, positions, blank, ignore, scheduler, progress, **reading
+        )
 
     def sample(
         self,
@@ -332,6 +365,24 @@ class Network:
 
         return sample(self._engine, n, read_evidence(self._model, given, likelihood, do), seed, backend)
 
+    def sample_file(
+        self,
+        output: str | PathLike[str],
+        n: int,
+        seed: int | None = None,
+        *,
+        given: ByName | None = None,
+        likelihood: ByName | None = None,
+        do: ByName | None = None,
+        progress: Progress = _unwatched,
+    ) -> None:
+        """As `sample`, straight into a CSV, TSV or Parquet file."""
+        from bayesnet.cases.sampling import sample_file
+
+        sample_file(
+            self._engine, output, n, read_evidence(self._model, given, likelihood, do), seed, progress
+        )
+
     def fit(
         self,
         frame: Any,
@@ -341,11 +392,20 @@ class Network:
         seed: int = 0,
         max_iterations: int = 500,
         tolerance: float = 1e-7,
+        blank: Any = None,
+        ignore: Any = (),
+        sheet: str | None = None,
+        header_row: int | None = None,
+        last_row: int | None = None,
+        encoding: str | None = None,
+        progress: Progress = _unwatched,
     ) -> Network:
-        """A network with the same structure and tables learnt from the cases; see its `fit_report`."""
-        from bayesnet.cases.fitting import fit
+        """A network with the same structure and tables learnt from a frame or file: see `fit_report`."""
+        from bayesnet.cases.fitting import fit, read_settings
 
-        return Network(*fit(self._engine, frame, pseudocount, prior_weight, seed, max_iterations, tolerance))
+        settings = read_settings(pseudocount, prior_weight, seed, max_iterations, tolerance)
+        reading = {"sheet": sheet, "header_row": header_row, "last_row": last_row, "encoding": encoding}
+        return Network(*fit(self._engine, frame, settings, blank, ignore, progress, **reading))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the network, whole or not at all, in the format that the extension names."""

@@ -12,8 +12,9 @@ import xlsxwriter
 from click.testing import CliRunner
 
 import bayesnet as bn
-from bayesnet.cases import delimited, scoring
+from bayesnet.cases import scoring
 from bayesnet.cli import main
+from bayesnet.data import delimited
 
 CLEAN = 'id,Witness,note\n007,blue,très bien\n008,,"a, b"\n009,green,-1.5\n'
 BLUE = [68 / 71, 0.85, 17 / 29]
@@ -28,6 +29,7 @@ def folder(tmp_path, monkeypatch):
 @pytest.fixture(params=[2**22, 64], ids=["one block", "many blocks"])
 def blocks(request, monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK", request.param)
+    monkeypatch.setattr(delimited, "_FIRST_BLOCK", request.param)
     monkeypatch.setattr(scoring, "_RESULTS_AT_ONCE", request.param // 4)
 
 
@@ -68,7 +70,7 @@ SAVED = {
     "tabs": separated("\t"),
     "sep line": "sep=:\n" + separated(":"),
     "BOM": CLEAN.encode("utf-8-sig"),
-    "Windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "Windows": CLEAN.replace("\n", "\r\n"),
     "UTF-16": separated("\t").replace("\n", "\r\n").encode("utf-16"),
     "UTF-16 big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "old Mac": CLEAN.replace("\n", "\r"),
@@ -103,9 +105,15 @@ def test_quotes_and_line_breaks_in_cells_survive(blocks):
     assert written()["note"] == [note or "" for note in notes]
 
 
-def test_an_accent_far_down_a_windows_file(blocks):
-    score(("Witness,note\n" + "blue,plain\n" * 50 + "green,café €\n").encode("cp1252"))
-    assert written()["note"][-1] == "café €"
+@pytest.mark.parametrize(
+    ("encoding", "note"), [("cp1252", "café €"), ("cp1251", "Иванов"), ("cp1250", "Dvořák"), ("gbk", "患者")]
+)
+def test_a_code_page_is_named_and_never_guessed(blocks, encoding, note):
+    content = ("Witness,note\n" + "blue,plain\n" * 50 + f"green,{note}\n").encode(encoding)
+    output = score(content, status=2)
+    assert "row 52" in output and "--encoding" in output
+    score(content, "--encoding", encoding)
+    assert written()["note"][-1] == note
 
 
 def test_unnamed_and_repeated_columns_are_kept():
@@ -332,7 +340,7 @@ def test_fit_reports_and_writes_the_network(folder):
     (folder / "cases.csv").write_text("Cabs\nid;taxi;witness\n1;blue;blue\n2;blue;\n\n3;green;green\n")
     output = run("fit", "taxi", "cases.csv", "-o", "learnt.bif")
     assert "3 rows by EM, which converged" in output and "Columns not used: id" in output
-    assert bn.load("learnt.bif").query("Taxi")["blue"] == pytest.approx(3 / 5)
+    assert bn.load("learnt.bif").query("Taxi")["blue"] == pytest.approx((2 + 2 * 0.85) / 5)
     run("fit", "taxi", "cases.csv", "--prior-weight", 100, "-o", "learnt.yaml")
     assert bn.load("learnt.yaml").query("Taxi")["blue"] == pytest.approx(87 / 103)
 

@@ -118,7 +118,7 @@ def test_a_dask_frame_stays_lazy(client):
 
 def test_fit_reads_a_dask_frame():
     cases = dd.from_pandas(pd.DataFrame({"Taxi": ["blue"] * 5 + ["green"]}), npartitions=3)
-    assert TAXI.fit(cases).query("Taxi")["blue"] == pytest.approx(6 / 8)
+    assert TAXI.fit(cases).query("Taxi")["blue"] == pytest.approx((5 + 2 * 0.85) / 8)
 
 
 def test_a_failure_on_the_cluster_leaves_the_old_folder(client, tmp_path):

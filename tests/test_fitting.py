@@ -65,7 +65,28 @@ def test_blank_parents_reach_the_closed_form():
 def test_a_row_without_data_or_pseudocount_keeps_its_values(more):
     net = pair(table={0: [0.1, 0.9], 1: [0.7, 0.3]})
     assert rows(net.fit(cases((0, 0), *more), pseudocount=0), "B") == np.array([[1, 0], [0.7, 0.3]])
-    assert rows(net.fit(cases((0, 0), *more)), "B") == np.array([[2 / 3, 1 / 3], [0.5, 0.5]])
+    assert rows(net.fit(cases((0, 0), *more)), "B") == np.array([[1.2 / 3, 1.8 / 3], [0.7, 0.3]])
+    assert rows(net.fit(cases((0, 0), *more), pseudocount=1), "B") == np.array([[2 / 3, 1 / 3], [0.5, 0.5]])
+
+
+@pytest.mark.parametrize("n", [100, 100_000])
+def test_what_the_cases_cannot_tell_apart_stays_as_declared(n):
+    sign = {
+        "states": ["y", "n"],
+        "parents": ["H"],
+        "table": {"a": [0.05, 0.95], "b": [0.3, 0.7], "c": [0.9, 0.1]},
+    }
+    net = bn.Network.from_dict({"variables": {"H": {"prior": {"a": 0.5, "b": 0.25, "c": 0.25}}, "S": sign}})
+    frame = pl.DataFrame({"S": (["y"] * 13 + ["n"] * 27) * (n // 40)})  # just as the network expects
+    fitted = net.fit(frame)
+    assert fitted.variables["S"].rows[:, 0] == pytest.approx([0.05, 0.3, 0.9], abs=1e-3)
+    assert fitted.variables["H"].rows[0] == pytest.approx([0.5, 0.25, 0.25], abs=1e-3)
+
+
+def test_uniform_tables_get_one_pseudocount_by_default():
+    frame = cases((0, 0), (0, 1), (0, 1), (1, None), (None, 1))
+    for name in "AB":
+        assert rows(pair().fit(frame), name) == pair().fit(frame, pseudocount=1).variables[name].rows
 
 
 def test_tables_that_the_cases_cannot_inform_are_kept():
@@ -206,7 +227,7 @@ def test_sampling_then_fitting_recovers_alarm(n, blank):
 
 def test_saving_writes_the_learnt_numbers(tmp_path):
     net = bn.example("rare_disease")
-    fitted = net.fit(pl.DataFrame({"Disease": ["yes", "no"], "Test_1": ["positive", "positive"]}))
+    fitted = net.fit(pl.DataFrame({"Disease": ["yes", "no"], "Test_1": ["positive", "positive"]}), 1)
     fitted.save(tmp_path / "learnt.yaml")
     again = bn.load(tmp_path / "learnt.yaml")
     assert again.query("Test_1")["positive"] == pytest.approx(2 / 3)

@@ -7,15 +7,14 @@ Roland's SQUAREM (2008). A leap is kept only if it raises the objective further.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from bayesnet.cases.counting import Counter, weighted_logs
+from bayesnet.data.options import Advance
 from bayesnet.model.variable import Array
-
-Advance = Callable[[float], object]  # takes the share of a job that is done
 
 
 class Point(NamedTuple):

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import warnings
-from bisect import bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from numbers import Real
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from bayesnet.cases.counting import Counter
-from bayesnet.cases.em import Advance, Climb, climb, evaluate
-from bayesnet.cases.frames import PolarsCases, parts_of
-from bayesnet.cases.matching import Place, match_columns
-from bayesnet.cases.sampling import whole_number
-from bayesnet.display import listed, quoted
-from bayesnet.errors import BayesNetError, BayesNetWarning
+from bayesnet.cases.em import Climb, climb, evaluate
+from bayesnet.cases.matching import Matcher
+from bayesnet.cases.scoring import warn
+from bayesnet.cases.settings import amount, reading_options, whole_number
+from bayesnet.data.dataset import Dataset, Place, counted, joined
+from bayesnet.data.options import Advance
+from bayesnet.data.reading import read_tables
+from bayesnet.display import listed
 from bayesnet.inference.engine import Engine
 from bayesnet.model.graph import Model
 from bayesnet.model.labels import loose
@@ -41,13 +41,14 @@ class FitReport:
     hidden: tuple[str, ...]  # never observed, but upstream of something that is
     kept: tuple[str, ...]  # rules, gates, and tables that the cases say nothing about
     unused_columns: tuple[str, ...]
+    skipped: tuple[str, ...]  # the rows, sheets and files that held no cases
 
     def __str__(self) -> str:
         outcome = "converged" if self.converged else "had not converged"
-        steps = f", which {outcome} after {self.iterations} iteration{'s' * (self.iterations != 1)}"
+        steps = f", which {outcome} after {counted(self.iterations, 'iteration')}"
         used = self.rows - self.impossible_rows
         lines = [
-            f"Learnt from {used:,} row{'s' * (used != 1)} by {self.method}{steps * (self.method == 'EM')}.",
+            f"Learnt from {counted(used, 'row')} by {self.method}{steps * (self.method == 'EM')}.",
             f"Log-likelihood: {self.log_likelihood:,.3f}",
         ]
         groups = {
@@ -55,11 +56,12 @@ class FitReport:
             "Kept as declared": self.kept,
             "Columns not used": self.unused_columns,
         }
-        return "\n".join(lines + [f"{label}: {listed(names)}" for label, names in groups.items() if names])
+        lines += [f"{label}: {listed(names)}" for label, names in groups.items() if names]
+        return "\n".join(lines + [f"Skipped {what}" for what in self.skipped])
 
 
 class Settings(NamedTuple):
-    pseudocount: float
+    pseudocount: float | None  # None for as many in all as 1 would give, shared as the present row is
     prior_weight: float
     seed: int
     max_iterations: int
@@ -70,36 +72,25 @@ def read_settings(
     pseudocount: float | None, prior_weight: float, seed: int, max_iterations: int, tolerance: float
 ) -> Settings:
     """The arguments of `fit`, checked."""
-    weight = _amount(prior_weight, "prior_weight")
+    weight = amount(prior_weight, "prior_weight")
     return Settings(
-        float(not weight) if pseudocount is None else _amount(pseudocount, "pseudocount"),
+        (0.0 if weight else None) if pseudocount is None else amount(pseudocount, "pseudocount"),
         weight,
         whole_number(seed, "seed"),
         whole_number(max_iterations, "max_iterations", least=1),
-        _amount(tolerance, "tolerance"),
+        amount(tolerance, "tolerance"),
     )
 
 
 def fit(
-    engine: Engine,
-    frame: Any,
-    pseudocount: float | None,
-    prior_weight: float,
-    seed: int,
-    max_iterations: int,
-    tolerance: float,
+    engine: Engine, cases: Any, settings: Settings, blank: Any, ignore: Any, advance: Advance, **reading: Any
 ) -> tuple[Engine, FitReport]:
-    """An engine for the learnt network, and the report. Holds a byte or two per cell."""
-    settings = read_settings(pseudocount, prior_weight, seed, max_iterations, tolerance)
-    return fit_parts(engine, parts_of(frame), settings)
-
-
-def fit_parts(
-    engine: Engine, parts: Iterable[PolarsCases], settings: Settings, advance: Advance = lambda _share: None
-) -> tuple[Engine, FitReport]:
-    """As `fit`, on the pieces of one table. `advance` is told what share of EM's iterations is used."""
+    """An engine for the learnt network, and the report. Holds a few bytes per cell."""
     model = engine.model
-    observed, codes, place, unused = _gathered(model, parts)
+    skipped: list[str] = []
+    tables = read_tables(cases, reading_options(model, **reading), skipped, advance)
+    matcher = Matcher(model, first := next(tables), blank, ignore)
+    observed, codes, place = _observed(model, joined(map(matcher.dataset, chain([first], tables))))
     # The cases say nothing about a variable that has nothing observed at or below it.
     upstream = sorted(model.ancestors(observed))
     learnt: dict[str, Variable] = {}
@@ -125,46 +116,26 @@ def fit_parts(
         objectives=objectives,
         hidden=tuple(model.labels.names[v] for v in upstream if v not in seen),
         kept=tuple(name for name in model.labels.names if name not in learnt),
-        unused_columns=unused,
+        unused_columns=matcher.unused,
+        skipped=tuple(skipped),
     )
+    warn(matcher.doubts)
     if len(impossible):
-        _warn(
-            f"{len(impossible):,} of {report.rows:,} rows break a rule or a gate of this network, and were "
-            f"left out. The first: {place(int(impossible[0]))}."
-        )
+        broken = f"{len(impossible):,} of {report.rows:,} rows break a rule or a gate of this network"
+        warn([f"{broken}, and were left out. The first: {place(int(impossible[0]))}."])
     if not converged:
-        _warn(f"EM had not converged after {report.iterations} iterations. Allow more, or a wider tolerance.")
+        warn(
+            [f"EM had not converged after {report.iterations} iterations. Allow more, or a wider tolerance."]
+        )
     return engine.with_model(_with_learnt(model, learnt)), report
 
 
-def _warn(message: str) -> None:
-    warnings.warn(message, BayesNetWarning, stacklevel=5)
-
-
-def _amount(value: object, name: str) -> float:
-    if not isinstance(value, Real) or not 0 <= float(value) <= 1e100:
-        raise BayesNetError(f"{name} is {quoted(value)}. Give a finite number, 0 or more.")
-    return float(value)
-
-
-def _gathered(model: Model, parts: Iterable[PolarsCases]) -> tuple[list[int], Array, Place, tuple[str, ...]]:
-    """The variables that are ever observed, their codes, the rows' names and the unused columns."""
-    pieces, places, starts, columns = [], [], [0], None
-    for cases in parts:
-        columns = columns or match_columns(model, cases.names)
-        pieces.append(cases.codes(model, columns.of))
-        places.append(cases.place)
-        starts.append(starts[-1] + pieces[-1].shape[1])
-
-    def place(row: int) -> str:
-        piece = bisect_right(starts, row) - 1
-        return places[piece](row - starts[piece])
-
-    assert columns is not None
-    codes = pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis=1)
+def _observed(model: Model, cases: Dataset) -> tuple[list[int], Array, Place]:
+    """The variables that are ever observed, their codes, and the rows' names."""
+    codes = np.stack(cases.codes)
     filled = codes.max(axis=1, initial=-1) >= 0
-    observed = [v for v, used in zip(columns.of, filled, strict=True) if used]
-    return observed, codes if filled.all() else codes[filled], place, columns.unused
+    observed = [model.labels.positions[name] for name, used in zip(cases.names, filled, strict=True) if used]
+    return observed, codes if filled.all() else codes[filled], cases.place
 
 
 def _counter(engine: Engine, upstream: list[int], observed: list[int], codes: Array) -> Counter:
@@ -178,7 +149,8 @@ def _counter(engine: Engine, upstream: list[int], observed: list[int], codes: Ar
 def _learn(counter: Counter, settings: Settings, enough: float, advance: Advance) -> Climb:
     layout, engine = counter.layout, counter.declared
     present = layout.flat(layout.tables)
-    prior = np.full(len(present), settings.pseudocount)
+    flat = settings.pseudocount
+    prior = present * layout.row_sizes() if flat is None else np.full(len(present), flat)
     if settings.prior_weight:
         from bayesnet.inference.batch import expected_counts
 

@@ -8,43 +8,46 @@ from __future__ import annotations
 
 import os
 import shutil
-import tempfile
+import time
 import uuid
-from collections.abc import Collection, Iterator, Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from bayesnet.cases.em import Advance
-from bayesnet.cases.reading import PARQUET, ParquetPart, read_parquet
 from bayesnet.cases.scoring import Scorer, Tally
-from bayesnet.cases.writing import SEPARATORS, write_cases, write_parquet
+from bayesnet.data.options import Advance
+from bayesnet.data.parquet import PARQUET, Part
+from bayesnet.data.writing import SEPARATORS, write_cases, write_parquet
 from bayesnet.display import printable, quoted
-from bayesnet.errors import BayesNetError
+from bayesnet.errors import BayesNetError, BayesNetWarning, reason_of
 from bayesnet.extras import require
+from bayesnet.outputs import copy_access, scratch_beside
 
 CONNECT_SECONDS = 10
+WORKER_SECONDS = 30  # how long a cluster may be without any worker
+# In the metadata of each file of results, so that a later run knows what it may replace.
+_MARK = {"bayesnet": "scores"}
 
 
 class Job(NamedTuple):
     """What every task of a run shares."""
 
     scorer: Scorer
-    names: list[str]
-    blanks: Collection[str]
     scratch: Path
 
-    def score(self, part: ParquetPart) -> tuple[Path, Tally]:
+    def score(self, part: Part) -> tuple[Path, Tally]:
         if not self.scratch.is_dir() or not part.path.is_file():
             raise BayesNetError(
                 f"A worker cannot see {part.shown} or the output's folder. Put both on storage that every "
                 "worker has at the same path."
             )
         tally, written = Tally(), self.scratch / f"{uuid.uuid4().hex}.parquet"
-        pieces = read_parquet(part, self.names, self.blanks)
         with written.open("wb") as out:
-            write_parquet(self.scorer.stream((piece.cases for piece in pieces), tally), out)
+            write_parquet(self.scorer.stream(part.tables(self.scorer.read_names), tally), out, _MARK)
         return written, tally
 
 
@@ -53,30 +56,17 @@ def is_one_file(output: Path) -> bool:
     return output.suffix.lower() in (*SEPARATORS, *PARQUET) and not output.is_dir()
 
 
-def score_folder(
-    scorer: Scorer,
-    parts: Sequence[ParquetPart],
-    names: list[str],
-    blanks: Collection[str],
-    output: Path,
-    scheduler: str | None,
-    advance: Advance,
+def score_parts(
+    scorer: Scorer, parts: Sequence[Part], output: Path, scheduler: str | None, advance: Advance
 ) -> Tally:
     """Write a file per part into the folder `output`, or all rows into the file `output`."""
-    target = Path(os.path.realpath(output))
-    outputs = _output_names(parts)
     if not is_one_file(output):
-        _check_replaceable(target, outputs, printable(str(output)))
-    try:
-        scratch = Path(tempfile.mkdtemp(prefix=".bayesnet-", dir=target.parent))
-    except OSError as error:
-        raise BayesNetError(
-            f"{printable(str(output))} cannot be written ({error.strerror}). Check the path."
-        ) from None
-    try:
-        # Workers may run under other accounts, and get the rights that they have beside the output.
-        shutil.copymode(target.parent, scratch)
-        job, results, tally = Job(scorer, names, blanks, scratch), {}, Tally()
+        _check_replaceable(output)
+    with scratch_beside(output) as (target, scratch):
+        if scheduler is not None:
+            # Workers may run under other accounts, and get the rights that they have beside the output.
+            shutil.copymode(target.parent, scratch)
+        job, results, tally = Job(scorer, scratch), {}, Tally()
         for number, result in (
             enumerate(map(job.score, parts)) if scheduler is None else _on_cluster(job, parts, scheduler)
         ):
@@ -88,15 +78,11 @@ def score_folder(
         if is_one_file(output):
             write_cases(_merged(files), output)
         else:
-            _publish(dict(zip(outputs, files, strict=True)), scratch, target)
+            _publish(dict(zip(_output_names(parts), files, strict=True)), scratch, target)
         return tally
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _on_cluster(
-    job: Job, parts: Sequence[ParquetPart], scheduler: str
-) -> Iterator[tuple[int, tuple[Path, Tally]]]:
+def _on_cluster(job: Job, parts: Sequence[Part], scheduler: str) -> Iterator[tuple[int, tuple[Path, Tally]]]:
     distributed = require("distributed", "dask")
     if not scheduler.strip():
         # Given no address, Dask would start a cluster, or join the one in its configuration.
@@ -113,44 +99,72 @@ def _on_cluster(
         shared = client.submit(lambda: job, key=f"network-{uuid.uuid4().hex}")
         numbers = {client.submit(Job.score, shared, part, pure=False): n for n, part in enumerate(parts)}
         try:
-            for future, result in distributed.as_completed(numbers, with_results=True, loop=client.loop):
+            finished = distributed.as_completed(numbers, with_results=True, loop=client.loop)
+            for _ in parts:
+                _wait(client, finished)
+                future, result = next(finished)
                 yield numbers[future], result
         except (distributed.KilledWorker, distributed.CancelledError) as error:
             raise BayesNetError(f"The cluster gave up ({printable(str(error))}). See its logs.") from None
 
 
-def _output_names(parts: Sequence[ParquetPart]) -> list[str]:
+def _wait(client: Any, finished: Any) -> None:
+    """Return when a task has finished. Dask itself would wait for ever if every worker were lost."""
+    deadline = None
+    while not finished.has_ready():
+        time.sleep(0.05)
+        if client.nthreads():
+            deadline = None
+        elif deadline is None:
+            deadline = time.monotonic() + WORKER_SECONDS
+            message = f"The cluster has no worker. Waiting {WORKER_SECONDS} s for one."
+            warnings.warn(message, BayesNetWarning, stacklevel=1)
+        elif time.monotonic() > deadline:
+            raise BayesNetError(
+                "The cluster has no worker left. Start one with `dask worker`, and try again."
+            )
+
+
+def _output_names(parts: Sequence[Part]) -> list[str]:
     """The parts' own names if they lie side by side, and otherwise numbers."""
     if len({part.path.parent for part in parts}) == 1:
         return [part.path.name for part in parts]
     return [f"part-{number:06}.parquet" for number in range(len(parts))]
 
 
-def _check_replaceable(target: Path, names: Collection[str], shown: str) -> None:
-    if not target.exists():
-        return
-    if not target.is_dir():
+def _check_replaceable(folder: Path) -> None:
+    shown, real = printable(str(folder)), Path(os.path.realpath(folder))
+    if real.exists() and not real.is_dir():
         raise BayesNetError(
             f"{shown} is a file. Name a folder, or a file that ends in .csv, .tsv or .parquet."
         )
-    wanted = set(names)
-    for entry in target.iterdir():
-        if entry.name not in wanted or entry.is_dir():
+    for entry in real.iterdir() if real.exists() else ():
+        if not _is_result(entry):
             raise BayesNetError(
-                f"{shown} holds {quoted(entry.name)}, which replacing the folder would delete. "
-                "Name a new folder."
+                f"{shown} holds {quoted(entry.name)}, which is not a result of an earlier run, and which "
+                "replacing the folder would delete. Name a new folder, or empty this one."
             )
+
+
+def _is_result(path: Path) -> bool:
+    with suppress(OSError, pl.exceptions.PolarsError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return _MARK.items() <= pl.read_parquet_metadata(file).items()
+    return False
 
 
 def _publish(files: dict[str, Path], scratch: Path, target: Path) -> None:
     new, old = scratch / "new", scratch / "old"
     new.mkdir()
     for name, file in files.items():
+        if (target / name).exists():
+            copy_access(target / name, file)
         file.rename(new / name)
-    _check_replaceable(target, files, printable(str(target)))
+    _check_replaceable(target)
     try:
         if target.exists():
-            shutil.copymode(target, new)
+            copy_access(target, new)
             target.rename(old)
         new.rename(target)
     finally:
@@ -166,5 +180,5 @@ def _merged(files: Sequence[Path]) -> Iterator[pl.DataFrame]:
         for scan in scans:
             yield from scan.cast(empty.schema).collect_batches()
     except pl.exceptions.PolarsError as error:
-        reason = printable(str(error).partition("\n")[0])
+        reason = printable(reason_of(error))
         raise BayesNetError(f"The files' columns differ in type ({reason}). Write to a folder.") from None

@@ -31,6 +31,10 @@ class Layout:
         """For each entry, the sum of its row."""
         return np.repeat(np.add.reduceat(values, self._starts), self._widths)
 
+    def row_sizes(self) -> Array:
+        """For each entry, the number of states in its row."""
+        return np.repeat(self._widths, self._widths)
+
     def normalised(self, counts: Array, otherwise: Array) -> Array:
         """Each row as shares of its total; a row without counts is taken from `otherwise`."""
         totals = self.row_totals(counts)

@@ -1,114 +1,149 @@
-"""From a table's column names to variables, and from its cells to states.
-
-The result is `codes`: an integer array with a row per column and an entry per case, holding the
-position of a state or BLANK. Each distinct value is matched once, however often it occurs.
-"""
+"""From a table's cells to a network's states, with a check on the columns that are passed over."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Collection, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
+from bayesnet.cases.columns import nearly_paired, paired
+from bayesnet.data.dataset import BLANK, Dataset, recoded
+from bayesnet.data.frames import PandasTable, Table
+from bayesnet.data.options import find_label, looks_missing
 from bayesnet.display import listed, quoted
 from bayesnet.errors import BayesNetError, UnknownNameError
 from bayesnet.model.graph import Model
 from bayesnet.model.labels import Labels, loose
 from bayesnet.model.variable import Array, Variable
 
-BLANK = -1
-# Written before text in a CSV file that a spreadsheet would otherwise run as a formula.
-TEXT_MARK = "'"
-_MEANS_MISSING = {"na", "n/a", "nan", "none", "null", "missing", "unknown", "?", "-", "."}
-_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]?")
-
-Place = Callable[[int], str]  # how a message names the row at this position
+_UNKNOWN = -2
+_SAMPLE = 100  # rows
+_PANDAS_BLANKS = {"None", "NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "<NA>", "#N/A", "#NA"}
 
 
-class Columns(NamedTuple):
-    """Which columns are variables: a position in the table for each position in the model."""
+class Matcher:
+    """Reads tables that have the columns of `first`. The columns of `targets` are never read.
 
-    of: dict[int, int]
-    unused: tuple[str, ...]
+    `columns` has the position of each variable's column, and `unused` the names of the other columns.
+    """
 
+    def __init__(self, model: Model, first: Table, blank: Any, ignore: Any, targets: Sequence[int] = ()):
+        self._model = model
+        self._blanks = None if blank is None else {"", *map(loose, _texts(blank))}
+        names = Labels(map(str, first.names + first.index_names))
+        ignored = {names.names[names.position(name, "a column to ignore")] for name in _texts(ignore)}
+        others = {column: name for column, name in enumerate(names.names) if name not in ignored}
+        found = paired(model.labels, others)
+        for column in found.values():
+            del others[column]
+        self.columns = {v: column for v, column in found.items() if v not in targets}
+        self.unused = tuple(name for column, name in others.items() if column < len(first.names))
 
-def find_label(labels: Labels, value: object) -> int | None:
-    """The label that a cell or a column's name spells, with or without TEXT_MARK."""
-    position = labels.find(value)
-    if position is None and isinstance(value, str) and value.startswith(TEXT_MARK):
-        return labels.find(value[1:])
-    return position
-
-
-def match_columns(model: Model, names: Sequence[object], table: str = "The table") -> Columns:
-    """Pair columns with variables. Raises unless there is a pair, or if a variable has two columns."""
-    of: dict[int, int] = {}
-    unused: list[str] = []
-    spellings = set(map(loose, model.labels.names))
-    for column, name in enumerate(names):
-        variable = find_label(model.labels, name)
-        if variable in of:
-            raise BayesNetError(
-                f"{table} has two columns for the variable {quoted(model.labels.names[variable])}: "
-                f"{quoted(names[of[variable]])} and {quoted(name)}. Rename or remove one."
+        absent = {v: name for v, name in enumerate(model.labels.names) if v not in found and v not in targets}
+        self._misspelt = list(nearly_paired(absent, others))
+        self.doubts = []
+        if absent and others and (doubtful := list(self._doubtful(first.slice(0, _SAMPLE), others, absent))):
+            self.doubts.append(
+                f"Some columns hold states, but name no variable and were not used: {listed(doubtful)}. "
+                "Rename any that is evidence. For the others, give --ignore (ignore= in Python)."
             )
-        if variable is not None:
-            of[variable] = column
-        elif loose(str(name)) in spellings:
-            raise model.labels.unknown(name, "the exact name of a variable, and as a column fits several")
-        elif name != "":
-            unused.append(str(name))
-    if not of:
-        near = tuple({s: None for name in unused[:12] for s in model.labels.unknown(name, "").suggestions})
-        shown = listed([name[:60] for name in unused]) or "none"
-        hint = f"Did you mean {' or '.join(map(quoted, near))}? " if near else ""
-        raise UnknownNameError(
-            f"{table} has no column that is a variable. Its columns: {shown}",
-            f"{hint}Name them after the variables: {listed(model.labels.names)}",
-            suggestions=near,
+
+    def dataset(self, table: Table) -> Dataset:
+        """The table's evidence, with the names and states of the variables in `columns`."""
+        for v, column in self._misspelt:
+            self._refuse_misspelt(table, column, self._model.variables[v])
+        variables = {column: self._model.variables[v] for v, column in self.columns.items()}
+        found = table.dataset({column: variable.states for column, variable in variables.items()})
+        codes = [self._codes(found, number, variable) for number, variable in enumerate(variables.values())]
+        if isinstance(table, PandasTable) and self._blanks is None:
+            for number, variable in enumerate(variables.values()):
+                _refuse_lost_state(found, number, variable)
+        names, states = [own.name for own in variables.values()], [own.states for own in variables.values()]
+        return Dataset(names, states, codes, table.place)
+
+    def _codes(self, found: Dataset, column: int, variable: Variable) -> Array:
+        if (values := found.states[column]) is variable.states:
+            return found.codes[column]
+        states = [self._state(variable, value) for value in values]
+        codes = recoded(found.codes[column], states)
+        # A category that no row has does no harm.
+        if _UNKNOWN not in states or not len(rows := np.flatnonzero(codes == _UNKNOWN)):
+            return codes
+        value = values[found.codes[column][rows[0]]]
+        value = value.item() if isinstance(value, np.number | np.bool_) else value
+        error = variable.labels.unknown(value, f"a state of {quoted(variable.name)}")
+        error.problem = f"{found.place(int(rows[0]))}, column {quoted(found.names[column])}: {error.problem}"
+        if looks_missing(value):
+            flag = f"--blank {quoted(value)} (blank= in Python)"
+            error.remedy += f". If it means unobserved, empty the cell, or give {flag}."
+        elif find_label(self._model.labels, value) is not None:
+            error.remedy += ". If this row is the header, say so with --header-row (header_row= in Python)."
+        raise error
+
+    def _state(self, variable: Variable, value: object) -> int:
+        if isinstance(value, float | np.floating) and np.isnan(value):
+            return BLANK
+        # A state wins over a word that means blank.
+        if (state := find_label(variable.labels, value)) is not None:
+            return state
+        return BLANK if loose(str(value)) in (self._blanks or {""}) else _UNKNOWN
+
+    def _holds_states(self, column: Dataset, variable: Variable) -> bool:
+        """Whether most of a column's filled cells are states of the variable."""
+        if len(values := column.states[0]) > len(variable.states) + _SAMPLE:
+            return False
+        states = [self._state(variable, value) for value in values]
+        states = [
+            BLANK if s == _UNKNOWN and looks_missing(v) else s for s, v in zip(states, values, strict=True)
+        ]
+        codes = recoded(column.codes[0], states)
+        return bool(np.count_nonzero(codes >= 0) > np.count_nonzero(codes == _UNKNOWN))
+
+    def _refuse_misspelt(self, table: Table, column: int, variable: Variable) -> None:
+        if (found := _column(table, column)) and self._holds_states(found, variable):
+            name, meant = quoted(found.names[0]), quoted(variable.name)
+            raise UnknownNameError(
+                f"The column {name} is no variable, but holds states of {meant}",
+                f"Did you mean {meant}? Rename it, or give --ignore {name} (ignore= in Python).",
+                suggestions=(variable.name,),
+            )
+
+    def _doubtful(self, sample: Table, columns: dict[int, str], absent: Iterable[int]) -> Iterator[str]:
+        """The columns that hold states of an absent variable. Numbers prove nothing, as ids hold them too."""
+        variables = [self._model.variables[v] for v in absent]
+        by_word = {loose(s): variable for variable in variables for s in variable.states if s[:1].isalpha()}
+        for column, name in columns.items():
+            if found := _column(sample, column):
+                variable = next(filter(None, (by_word.get(loose(str(v))) for v in found.states[0])), None)
+                if variable and self._holds_states(found, variable):
+                    yield name
+
+
+def _texts(values: Any) -> list[str]:
+    """One value or several, as text."""
+    several = isinstance(values, Iterable) and not isinstance(values, str)
+    return [] if values is None else list(map(str, values if several else [values]))
+
+
+def _column(table: Table, column: int) -> Dataset | None:
+    with suppress(BayesNetError):  # it holds lists or the like, and so no states
+        return table.dataset({column: ()})
+    return None
+
+
+def _refuse_lost_state(found: Dataset, column: int, variable: Variable) -> None:
+    """Refuse blanks that may have been a state such as None before pandas read them from a file."""
+    values = set(map(str, found.states[column]))
+    lost = _PANDAS_BLANKS.intersection(variable.states)
+    if not values <= set(variable.states):
+        # The file spells the states in its own way, and so may have had None for none.
+        lost |= {s for s in variable.states if s.title() in _PANDAS_BLANKS or s.upper() in _PANDAS_BLANKS}
+    never = lost and set(map(loose, values)).isdisjoint(map(loose, lost))
+    if never and found.codes[column].min(initial=0) == BLANK:
+        raise BayesNetError(
+            f"The column {quoted(found.names[column])} has blanks and never the state {quoted(min(lost))}, "
+            "which pandas turns into a blank when it reads a file. Read the file with keep_default_na=False. "
+            'If the blanks do mean unobserved, pass blank="".'
         )
-    return Columns(of, tuple(unused))
-
-
-def code_type(model: Model) -> np.dtype[Any]:
-    """The smallest integer type that holds BLANK and the position of any state."""
-    return np.min_scalar_type(-max(model.sizes))
-
-
-def cell_code(variable: Variable, value: object, blanks: Collection[str] = ()) -> int | None:
-    """The state that a cell names, BLANK, or None. A state wins over a word in `blanks`."""
-    state = find_label(variable.labels, value)
-    if state is None and isinstance(value, str) and loose(value) in ("", *map(loose, blanks)):
-        return BLANK
-    return BLANK if isinstance(value, float | np.floating) and np.isnan(value) else state
-
-
-def unknown_cell(variable: Variable, value: object, place: str, column: object) -> UnknownNameError:
-    """The error for a cell that names no state."""
-    error = variable.labels.unknown(value, f"a state of {quoted(variable.name)}")
-    remedy = error.remedy
-    if loose(str(value)) in _MEANS_MISSING or _SPREADSHEET_ERROR.fullmatch(str(value)):
-        remedy += f". If it means unobserved, empty the cell, or give the command --blank {quoted(value)}."
-    return UnknownNameError(
-        f"{place}, column {quoted(column)}: {error.problem}", remedy, suggestions=error.suggestions
-    )
-
-
-def distinct_codes(
-    variable: Variable,
-    values: Sequence[object] | Array,
-    first_place: Place,
-    column: object,
-    blanks: Collection[str] = (),
-) -> list[int]:
-    """The code of each of a column's distinct values. `first_place` names the row where one first occurs."""
-    codes = []
-    for number, value in enumerate(values):
-        code = cell_code(variable, value, blanks)
-        if code is None:
-            shown = value.item() if isinstance(value, np.generic) else value
-            raise unknown_cell(variable, shown, first_place(number), column)
-        codes.append(code)
-    return codes

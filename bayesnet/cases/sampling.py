@@ -4,19 +4,21 @@ no draw is rejected; everything else is drawn forward from its parents, a column
 from __future__ import annotations
 
 from collections.abc import Iterator
-from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bayesnet.cases.families import flat_positions, gate_log_absent
-from bayesnet.cases.frames import frame_maker
-from bayesnet.cases.matching import code_type
-from bayesnet.display import quoted
-from bayesnet.errors import BayesNetError, TooLargeError
+from bayesnet.cases.settings import whole_number
+from bayesnet.data.dataset import code_type
+from bayesnet.data.frames import frame_maker
+from bayesnet.data.options import Advance
+from bayesnet.errors import TooLargeError
 from bayesnet.inference.engine import Engine
 from bayesnet.model.evidence import Evidence
 from bayesnet.model.variable import Array, Variable
+from bayesnet.outputs import AnyPath
 
 # Cases are drawn in blocks that stay in the processor's cache. Changing this changes what a seed gives.
 _BLOCK = 1 << 15
@@ -25,17 +27,32 @@ _BLOCK = 1 << 15
 def sample(engine: Engine, n: int, evidence: Evidence, seed: int | None, backend: str) -> Any:
     """A frame of `n` cases. Raises ImpossibleEvidenceError, or TooLargeError past the memory limit."""
     model = engine.model
-    make = frame_maker(backend, model.variables)
+    make = frame_maker(backend, {variable.name: variable.states for variable in model.variables})
     n = whole_number(n, "n")
-    needed = n * len(model.variables) * code_type(model).itemsize
+    needed = n * len(model.variables) * code_type(max(model.sizes)).itemsize
     if needed > engine.limits.memory:
         raise TooLargeError(
             f"{n:,} cases take {needed:,} bytes, and the limit is {engine.limits.memory:,}. Raise it with "
-            "with_limits(memory=...), or write them to a file with `bayesnet sample`.",
+            "with_limits(memory=...), or write them to a file with sample_file or `bayesnet sample`.",
             needed,
             engine.limits.memory,
         )
     return make(np.concatenate(list(blocks(engine, n, evidence, seed)), axis=1))
+
+
+def sample_file(
+    engine: Engine, output: AnyPath, n: int, evidence: Evidence, seed: int | None, advance: Advance
+) -> None:
+    """Write the cases that `sample` gives, a block at a time."""
+    make = frame_maker("polars", {variable.name: variable.states for variable in engine.model.variables})
+    from bayesnet.data.writing import write_cases
+
+    def frames(n: int) -> Iterator[Any]:
+        for number, codes in enumerate(blocks(engine, n, evidence, seed), 1):
+            yield make(codes)
+            advance(min(1, number * _BLOCK / max(n, 1)))
+
+    write_cases(frames(whole_number(n, "n")), Path(output))
 
 
 def blocks(engine: Engine, n: int, evidence: Evidence, seed: int | None) -> Iterator[Array]:
@@ -47,7 +64,7 @@ def blocks(engine: Engine, n: int, evidence: Evidence, seed: int | None) -> Iter
     ladders: dict[int, Array] = {}
     for start in range(0, max(n, 1), _BLOCK):
         count = min(_BLOCK, n - start)
-        codes = np.empty((len(model.variables), count), code_type(model))
+        codes = np.empty((len(model.variables), count), code_type(max(model.sizes)))
         settled: dict[int, Any] = dict(evidence.do)
         if evidence.given or evidence.likelihood:
             from bayesnet.inference.draws import draw_upstream
@@ -65,15 +82,6 @@ def blocks(engine: Engine, n: int, evidence: Evidence, seed: int | None) -> Iter
                 rows = flat_positions(parents, variable.parent_sizes, count)
                 codes[v] = _climb(ladders[v], rows, random.random(count))
         yield codes
-
-
-def whole_number(value: object, name: str, least: int = 0) -> int:
-    """An argument that must be a count. A float such as 1e6 is one."""
-    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    number = int(value) if whole and not isinstance(value, bool) else None  # type: ignore[call-overload]
-    if number is None or number < least:
-        raise BayesNetError(f"{name} is {quoted(value)}. Give a whole number, {least} or more.")
-    return int(number)
 
 
 def _ladder(variable: Variable) -> Array:

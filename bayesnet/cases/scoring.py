@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from bayesnet.cases.frames import PolarsCases, cases_of, is_a, parts_of
-from bayesnet.cases.matching import BLANK, match_columns
+from bayesnet.cases.matching import Matcher
+from bayesnet.data.dataset import BLANK
+from bayesnet.data.frames import Table, is_a, table_of, tables_of
 from bayesnet.display import listed, quoted
 from bayesnet.errors import BayesNetError, BayesNetWarning
 from bayesnet.inference.engine import Engine
@@ -36,69 +37,67 @@ class Tally:
         self.unobserved += other.unobserved
         self.first = self.first or other.first
 
-    def warn(self, stacklevel: int = 2) -> None:
+    def doubts(self) -> Iterator[str]:
         if self.impossible:
-            warnings.warn(
+            yield (
                 f"{self.impossible:,} of {self.rows:,} rows cannot happen in this network. An impossible "
-                f"row has no posterior, and a {LOG_PROBABILITY} of -inf. The first: {self.first}.",
-                BayesNetWarning,
-                stacklevel + 1,
+                f"row has no posterior, and a {LOG_PROBABILITY} of -inf. The first: {self.first}."
             )
+
+
+def warn(doubts: Iterable[str]) -> None:
+    """Warn the user's line that called a method of Network, which called the caller of this."""
+    for doubt in doubts:
+        warnings.warn(doubt, BayesNetWarning, stacklevel=4)
 
 
 class Scorer:
-    """Scores any number of frames that have the columns `names`."""
+    """Scores any number of tables that have the columns of `first`."""
 
-    def __init__(self, engine: Engine, names: Sequence[Any], targets: Sequence[int]) -> None:
+    def __init__(self, engine: Engine, first: Table, targets: Sequence[int], blank: Any, ignore: Any) -> None:
         self.engine = engine
         self.targets = tuple(targets)
-        self.columns = match_columns(engine.model, names)
-        self.evidence = {v: column for v, column in self.columns.of.items() if v not in self.targets}
+        self.matcher = Matcher(engine.model, first, blank, ignore, targets)
         self.added = _result_names(engine.model, targets)
-        self.names = _out_of_the_way(names, self.added)
-        self.renamed = [
-            f"{old} to {new}" for old, new in zip(names, self.names, strict=True) if old is not new
-        ]
+        self.read_names, self.names = first.names, _out_of_the_way(first.names, self.added)
 
-    def __call__(self, cases: PolarsCases, tally: Tally) -> Any:
+    def __call__(self, table: Table, tally: Tally) -> Any:
         """The frame with its results. Its rows are added to `tally`."""
-        codes = cases.codes(self.engine.model, self.evidence)
-        if not codes.shape[1]:
-            return cases.extended(self.names, {name: np.empty(0) for name in self.added})
+        columns = self.matcher.dataset(table).codes
+        if not len(table.frame):
+            return table.extended(self.names, {name: np.empty(0) for name in self.added})
         from bayesnet.inference.batch import case_posteriors
 
-        posteriors, logs = case_posteriors(self.engine, tuple(self.evidence), codes, self.targets)
+        codes = np.stack(columns) if columns else np.empty((0, len(table.frame)), np.int8)
+        posteriors, logs = case_posteriors(self.engine, tuple(self.matcher.columns), codes, self.targets)
         impossible = np.flatnonzero(logs == -np.inf)
         unobserved = int(np.count_nonzero(codes.max(axis=0, initial=BLANK) == BLANK))
-        first = cases.place(int(impossible[0])) if len(impossible) else ""
+        first = table.place(int(impossible[0])) if len(impossible) else ""
         tally.add(Tally(len(logs), len(impossible), unobserved, first))
-        return cases.extended(self.names, dict(zip(self.added, [*posteriors, logs], strict=True)))
+        return table.extended(self.names, dict(zip(self.added, [*posteriors, logs], strict=True)))
 
-    def stream(self, pieces: Iterable[PolarsCases], tally: Tally) -> Iterator[Any]:
-        """The scored pieces, cut short enough that targets with many states do not fill the memory."""
+    def stream(self, tables: Iterable[Table], tally: Tally) -> Iterator[Any]:
+        """The scored tables, cut short enough that targets with many states do not fill the memory."""
         rows = max(1, _RESULTS_AT_ONCE // len(self.added))
-        for cases in pieces:
-            for start in range(0, max(1, len(cases.frame)), rows):
-                yield self(cases.slice(start, rows), tally)
+        for table in tables:
+            for start in range(0, max(1, len(table.frame)), rows):
+                yield self(table.slice(start, rows), tally)
 
-    def warn_of_renaming(self, stacklevel: int = 2) -> None:
-        if self.renamed:
-            warnings.warn(
-                f"Columns that had the name of a result were renamed: {listed(self.renamed)}.",
-                BayesNetWarning,
-                stacklevel + 1,
-            )
+    def doubts(self) -> Iterator[str]:
+        yield from self.matcher.doubts
+        pairs = zip(self.read_names, self.names, strict=True)
+        if renamed := [f"{old} to {new}" for old, new in pairs if old is not new]:
+            yield f"Columns that had the name of a result were renamed: {listed(renamed)}."
 
 
-def score(engine: Engine, frame: Any, targets: Sequence[int]) -> Any:
+def score(engine: Engine, frame: Any, targets: Sequence[int], blank: Any, ignore: Any) -> Any:
     """`frame` with a column per state of each target, and `log_probability`. A lazy frame stays lazy."""
     distributed = is_a(frame, "dask.dataframe", "DataFrame")
     lazy = is_a(frame, "polars", "LazyFrame")
-    cases = cases_of(frame._meta if distributed else frame.clear().collect() if lazy else frame)
-    scorer, tally = Scorer(engine, cases.names, targets), Tally()
-    scored = scorer(cases, tally)
-    scorer.warn_of_renaming(stacklevel=3)
-    tally.warn(stacklevel=3)
+    table = table_of(frame._meta if distributed else frame.clear().collect() if lazy else frame)
+    scorer, tally = Scorer(engine, table, targets, blank, ignore), Tally()
+    scored = scorer(table, tally)
+    warn([*scorer.doubts(), *tally.doubts()])
     if distributed:
         from dask import delayed
 
@@ -110,8 +109,8 @@ def score(engine: Engine, frame: Any, targets: Sequence[int]) -> Any:
 
 def _score_partition(partition: Any, scorer: Scorer) -> Any:
     tally = Tally()
-    scored = scorer(cases_of(partition), tally)
-    tally.warn()
+    scored = scorer(table_of(partition), tally)
+    warn(tally.doubts())
     return scored
 
 
@@ -120,10 +119,10 @@ def _score_lazily(frame: Any, scorer: Scorer, schema: Any) -> Any:
 
     def batches(columns: list[str] | None, predicate: Any, most: int | None, _size: object) -> Iterator[Any]:
         tally = Tally()
-        for scored in scorer.stream(parts_of(frame if most is None else frame.head(most)), tally):
+        for scored in scorer.stream(tables_of(frame if most is None else frame.head(most)), tally):
             scored = scored if predicate is None else scored.filter(predicate)
             yield scored if columns is None else scored[:, columns]
-        tally.warn()
+        warn(tally.doubts())
 
     return register_io_source(batches, schema=schema)
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import os
 import warnings
 
 import click
 
+from bayesnet.cli.guard import protect
 from bayesnet.cli.options import adjusted, set_option
 from bayesnet.display import printable
-from bayesnet.errors import BayesNetError, BayesNetWarning
+from bayesnet.errors import BayesNetWarning
 from bayesnet.formats import SCENARIO_EXTENSIONS, extension_of
 from bayesnet.formats.bundled import resolve
 from bayesnet.model.graph import Model
@@ -17,10 +17,10 @@ from bayesnet.network import load
 
 
 @click.command()
-@click.argument("source", metavar="IN")
+@click.argument("file", metavar="IN")
 @click.argument("target", metavar="OUT")
 @set_option
-def convert(source: str, target: str, settings: tuple[str, ...]) -> None:
+def convert(file: str, target: str, settings: tuple[str, ...]) -> None:
     """Save the network IN in the format that OUT's extension names.
 
     \b
@@ -30,13 +30,8 @@ def convert(source: str, target: str, settings: tuple[str, ...]) -> None:
     Either may end in .gz. YAML and JSON keep a scenario's fractions, parameters, rules, gates and
     questions; the other formats hold its tables.
     """
-    path = resolve(source)
-    net = adjusted(load(path), settings, None, None)
-    if os.path.exists(target) and os.path.samefile(path, target):
-        raise BayesNetError(
-            f"{printable(target)} is the file being converted, and would lose its comments and layout. "
-            "Choose another name for OUT."
-        )
+    net = adjusted(load(resolve(file)), settings, None, None)
+    protect([target])
     net.save(target)
     if extension_of(target) not in SCENARIO_EXTENSIONS and (lost := _only_in_scenarios(net._model)):
         message = f"{printable(target)} holds the tables, but not the {' or '.join(lost)}. YAML keeps those."

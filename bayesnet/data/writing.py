@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import IO
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from bayesnet.cases.frames import numbered
-from bayesnet.cases.matching import TEXT_MARK
-from bayesnet.cases.reading import PARQUET
+from bayesnet.data.frames import numbered
+from bayesnet.data.options import TEXT_MARK
+from bayesnet.data.parquet import PARQUET
 from bayesnet.display import printable, quoted
-from bayesnet.errors import BayesNetError
+from bayesnet.errors import BayesNetError, reason_of
 from bayesnet.outputs import whole
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -56,15 +57,32 @@ def write_text(frames: Iterable[pl.DataFrame], out: IO[bytes], separator: str = 
         frame.write_csv(out, include_header=False, separator=separator)
 
 
-def write_parquet(frames: Iterable[pl.DataFrame], out: IO[bytes]) -> None:
-    """Write the frames as they come, holding only a few at once."""
+def write_parquet(
+    frames: Iterable[pl.DataFrame], out: IO[bytes], metadata: dict[str, str] | None = None
+) -> None:
+    """Write the frames as they come, holding only a few at once. Raises OSError if the disk fails."""
     rest = iter(frames)
     first = next(rest)
+    failures: list[BaseException] = []
 
     def source(*_wishes: object) -> Iterator[pl.DataFrame]:
-        return chain([first], rest)
+        try:
+            yield from takewhile(lambda _frame: not failures, chain([first], rest))
+        except Exception as error:  # polars would hide it inside one of its own
+            failures.append(error)
 
-    register_io_source(source, schema=first.schema).sink_parquet(out)
+    # Python acts on a signal only in its main thread, and only if that is not inside polars.
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            pool.submit(
+                register_io_source(source, schema=first.schema).sink_parquet, out, metadata=metadata
+            ).result()
+        except pl.exceptions.PolarsError as error:
+            failures.append(OSError(reason_of(error)))
+        except BaseException as error:
+            failures.append(error)
+    if failures:
+        raise failures[0]
 
 
 def _safe(column: pl.Series, name: str) -> pl.Series:

@@ -1,0 +1,77 @@
+"""Scoring a file of cases into another, without holding either in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from bayesnet.cases.scoring import Scorer, Tally, warn
+from bayesnet.cases.settings import reading_options
+from bayesnet.data.dataset import counted
+from bayesnet.data.options import Advance
+from bayesnet.data.reading import check_options, read_tables
+from bayesnet.display import listed, printable
+from bayesnet.extras import require
+from bayesnet.inference.engine import Engine
+from bayesnet.outputs import AnyPath, protect_inputs
+
+
+@dataclass(frozen=True)
+class ScoreReport:
+    """What `score_file` did. As text, it is what the command prints."""
+
+    output: Path
+    rows: int
+    impossible_rows: int
+    unobserved_rows: int  # they had no evidence
+    skipped: tuple[str, ...]  # the rows, sheets and files that held no cases
+    unused_columns: tuple[str, ...]
+
+    def __str__(self) -> str:
+        lines = [f"Wrote {counted(self.rows, 'row')} to {printable(str(self.output))}"]
+        lines += [f"Skipped {what}" for what in self.skipped]
+        if self.unobserved_rows:
+            lines.append(f"Nothing was observed in {counted(self.unobserved_rows, 'row')}")
+        if self.unused_columns:
+            names = listed(self.unused_columns, 50)
+            lines.append(f"Columns not used as evidence, since they name no variable: {names}")
+        return "\n".join(lines)
+
+
+def score_file(
+    engine: Engine,
+    cases: AnyPath,
+    output: AnyPath,
+    targets: Sequence[int],
+    blank: Any,
+    ignore: Any,
+    scheduler: str | None,
+    advance: Advance,
+    **reading: Any,
+) -> ScoreReport:
+    require("polars", "data")
+    from bayesnet.cases.folders import is_one_file, score_parts
+    from bayesnet.data.parquet import parquet_parts
+    from bayesnet.data.writing import write_cases
+
+    cases, output, options = Path(cases), Path(output), reading_options(engine.model, **reading)
+    skipped: list[str] = []
+    by_file = scheduler is not None or (cases.is_dir() and not is_one_file(output))
+    parts = parquet_parts(cases, skipped if by_file else []) if by_file or cases.is_dir() else []
+    protect_inputs([output], [cases, *(part.path for part in parts)])
+    if by_file:
+        check_options(options, "Parquet")
+        scorer = Scorer(engine, next(parts[0].tables(parts[0].names())), targets, blank, ignore)
+        tally = score_parts(scorer, parts, output, scheduler, advance)
+    else:
+        tables = read_tables(cases, options, skipped, advance)
+        first, tally = next(tables), Tally()
+        scorer = Scorer(engine, first, targets, blank, ignore)
+        write_cases(scorer.stream(chain([first], tables), tally), output)
+    warn([*scorer.doubts(), *tally.doubts()])
+    return ScoreReport(
+        output, tally.rows, tally.impossible, tally.unobserved, tuple(skipped), scorer.matcher.unused
+    )

@@ -1,0 +1,1 @@
+"""Frames and files as tables, and tables as Datasets. Nothing here needs a network."""

@@ -1,0 +1,176 @@
+"""The rows below a header. Each comes out, in order, unless it cannot be a case; if in doubt, refuse."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+import polars as pl
+
+from bayesnet.data.dataset import counted
+from bayesnet.data.frames import Table
+from bayesnet.data.header import NUMBER, Cells, Head, filled_cells
+from bayesnet.data.options import looks_missing
+from bayesnet.display import quoted
+from bayesnet.errors import BayesNetError
+
+# The readers' frames hold text in columns named by position, and then this one, which counts from 1.
+ROW = "row"
+
+_ID = re.compile(r"(?i:(.*[ _.-])?(id|no\.?|nr\.?|name|#)|case|patient|record|subject|)|.*[a-z](Id|ID)")
+_TOTAL = re.compile(r"(?i)((grand\s+)?totals?|sum)\s*:?")
+_DIGIT = re.compile("[0-9]")
+_BRACKETED = re.compile(r"[(\[]([^0-9].*)[)\]]")
+
+
+class Body:
+    """Takes the rows of one sheet, a frame at a time, and describes in `skipped` those it leaves out."""
+
+    def __init__(self, head: Head, file: str, skipped: list[str]) -> None:
+        head.check(file)
+        self._head, self._file, self._skipped = head, file, skipped
+        self._names: dict[int, str] | None = None
+        self._last = head.row + 1  # the last row seen
+        self._empty = self._repeats = self._beyond = 0
+        if title := sum(map(bool, head.rows[: head.row])):
+            skipped.append(f"{counted(title, 'row')} above the header, which is row {head.row + 1}")
+
+        numbers = [number for number, row in enumerate(head.rows, 1) if row and number > self._last]
+        rows = [head.rows[number - 1] for number in numbers]
+        self._units = numbers[0] if rows and _is_units(head, rows[0], rows[1:]) else None
+        self._ids = _ids(head, rows[1:] if self._units else rows)
+
+    def cases(self, frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        """The frames without the rows that are no cases. There must be one frame at least."""
+        held = self._kept(next(frames))
+        for frame in map(self._kept, frames):
+            # Totals can only be the last row that is filled, so that row must wait for the next.
+            if len(_blank_rows(frame)) < len(frame):
+                yield held
+                held = frame
+            else:
+                held = held.vstack(frame)
+        yield held if self._head.options.last_row else self._without_totals(held)
+        counts = {"empty row": self._empty, "repeated header": self._repeats}
+        self._skipped += [counted(count, kind) for kind, count in counts.items() if count]
+        if self._beyond:
+            self._skipped.append(f"{counted(self._beyond, 'row')} below row {self._head.options.last_row}")
+
+    def table(self, frame: pl.DataFrame) -> Table:
+        """The frame under the header's names, less any column that has neither a name nor content."""
+        *columns, rows = frame.get_columns()
+        self._names = self._names or self._column_names(columns)
+        for number, column in enumerate(columns):
+            if number not in self._names and len(stray := _filled(column).arg_true()):
+                raise BayesNetError(
+                    f"{self._file}, row {rows[stray[0]]}: {quoted(column[stray[0]])} is in a column without "
+                    "a name. Name the column, or put quotes around text that holds the separator."
+                )
+        named = pl.DataFrame({name: columns[number] for number, name in self._names.items()})
+        return Table(named, lambda row: f"{self._file}, row {rows[row]}")
+
+    def _kept(self, frame: pl.DataFrame) -> pl.DataFrame:
+        if (last_row := self._head.options.last_row) is not None:
+            self._beyond += int((frame[ROW] > last_row).sum())
+            frame = frame.filter(frame[ROW] <= last_row)
+        if not len(frame):
+            return frame
+        blank, repeats = _blank_rows(frame) if self._ids else [], self._repeated_headers(frame)
+        # The reader has left out the empty lines, and so their numbers are missing.
+        self._empty += frame[ROW][-1] - self._last - len(frame) + len(blank)
+        self._last, self._repeats = frame[ROW][-1], self._repeats + len(repeats)
+        left_out = [*blank, *repeats]
+        if self._units and frame[ROW][0] <= self._units <= self._last:
+            self._skipped.append(f"row {self._units}, which holds units")
+            left_out.append(self._units)
+        return frame.filter(~pl.col(ROW).is_in(left_out)) if left_out else frame
+
+    def _repeated_headers(self, frame: pl.DataFrame) -> list[int]:
+        """The rows that say what the header says, as where files were joined."""
+        head = self._head
+        names = head.rows[head.row]
+        if head.variables and all(head.options.is_state(v, head.names[c]) for c, v in head.variables.items()):
+            return []
+        for column, name in names.items():
+            if not len(frame := frame.filter(frame.to_series(column).str.strip_chars("\ufeff ") == name)):
+                break
+        return frame[ROW].to_list()
+
+    def _without_totals(self, frame: pl.DataFrame) -> pl.DataFrame:
+        last = frame.filter(~pl.col(ROW).is_in(_blank_rows(frame))).tail(1)
+        if not len(last):
+            return frame
+        *cells, number = last.row(0)
+        row, head = filled_cells(cells), self._head
+        label = row[column := min(row)]
+        is_state = {c: head.options.is_state(v, row[c]) for c, v in head.variables.items() if c in row}
+        is_category = any(above.get(column) == label for above in head.rows[head.row + 1 : number - 1])
+        is_sums = all(NUMBER.fullmatch(row[c]) for c in is_state if c != column)
+        if not _TOTAL.fullmatch(label) or is_state.get(column) or is_category or not is_sums:
+            return frame
+        lacks_id = any(c not in row or all(map(_DIGIT.search, ids)) for c, ids in self._ids.items())
+        if all(is_state.values()) and (is_state or not lacks_id):
+            raise BayesNetError(
+                f"{self._file}, row {number}: {quoted(label)} may be a line of totals, or a case. Give "
+                f"--last-row {number - 1} to leave it out, or --last-row {number} to keep it "
+                "(last_row= in Python)."
+            )
+        self._skipped.append(f"row {number}, which holds totals")
+        self._empty += int((frame[ROW] > number).sum())
+        return frame.filter(frame[ROW] < number)
+
+    def _column_names(self, columns: list[pl.Series]) -> dict[int, str]:
+        names: dict[str, int] = {}
+        for number, (name, column) in enumerate(zip(self._head.names, columns, strict=True)):
+            if not name and not _filled(column).any():
+                continue
+            if name in names and number in self._head.variables:
+                raise BayesNetError(
+                    f"{self._file} has two columns named {quoted(name)}. Rename or remove one."
+                )
+            if not name or name in names:
+                name = f"{name or 'column'}_{number + 1}"
+                while name in names or name in self._head.names:
+                    name += "_"
+            names[name] = number
+        return {number: name for name, number in names.items()}
+
+
+def _ids(head: Head, rows: list[Cells]) -> dict[int, list[str]]:
+    """The cells of each column that is named as an id and is always filled. A row without one is no case."""
+    rows = [row for row in rows if not _TOTAL.fullmatch(row[min(row)])]
+    named = (c for c, name in enumerate(head.names) if c not in head.variables and _ID.fullmatch(name))
+    return {c: [row[c] for row in rows] for c in named if rows and all(c in row for row in rows)}
+
+
+def _is_units(head: Head, row: Cells, below: list[Cells]) -> bool:
+    """Whether a row holds only units, and either lacks an id or has a unit in brackets above numbers."""
+    certain = not _ids(head, below).keys() <= row.keys()
+    for column, cell in row.items():
+        bracketed = _BRACKETED.fullmatch(cell)
+        unit, variable = bracketed[1] if bracketed else cell, head.variables.get(column)
+        if variable is not None and any(head.options.is_state(variable, text) for text in (cell, unit)):
+            return False
+        values = [cells[column] for cells in below if column in cells]
+        above_numbers = variable is None and bool(values) and all(map(NUMBER.fullmatch, values))
+        is_unit = bracketed or (above_numbers and not NUMBER.match(cell))
+        if not is_unit or (looks_missing(unit) and unit != "-"):
+            return False
+        certain |= bool(bracketed) and above_numbers
+    return certain
+
+
+def _blank_rows(frame: pl.DataFrame) -> list[int]:
+    """The numbers of the rows that have no filled cell."""
+    *columns, rows = frame.get_columns()
+    blank = pl.int_range(len(frame), eager=True)
+    for column in columns:
+        if not len(blank := blank.filter(~_filled(column.gather(blank)))):
+            break
+    return rows.gather(blank).to_list()
+
+
+def _filled(column: pl.Series) -> pl.Series:
+    if column.dtype != pl.String:
+        return column.is_not_null()
+    return column.str.contains(r"\S").fill_null(False)

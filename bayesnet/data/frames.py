@@ -1,0 +1,235 @@
+"""What differs between polars, pandas and pyarrow: reading cells, adding columns, making a frame."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayesnet.data.dataset import BLANK, Dataset, Place, code_type
+from bayesnet.display import quoted
+from bayesnet.errors import BayesNetError
+from bayesnet.extras import require
+from bayesnet.model.variable import Array
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_WORTH_THREADS = 20_000  # rows
+
+Wanted = Mapping[int, tuple[str, ...]]  # columns by position, each with the states to expect, if any
+Encoded = tuple[Sequence[Any], Array]  # a column's distinct values, and its codes
+
+
+def is_a(frame: object, module: str, *classes: str) -> bool:
+    """Whether `frame` is of one of a library's classes, without importing a library that is not in use."""
+    library = sys.modules.get(module)
+    return library is not None and isinstance(frame, tuple(getattr(library, name) for name in classes))
+
+
+def numbered(frame: pl.DataFrame) -> list[pl.Series]:
+    """The columns, named by position, since polars takes a name such as `^a$` for a pattern."""
+    return [column.alias(str(number)) for number, column in enumerate(frame.get_columns())]
+
+
+def rows_from(start: int, file: str = "") -> Place:
+    """Names a file's rows as people count them, and a frame's as Python does."""
+    return lambda row: f"{file}, row {start + row + 1}" if file else f"row {start + row} (counting from 0)"
+
+
+@lru_cache(maxsize=4096)
+def _enum(states: tuple[str, ...]) -> Any:
+    return require("polars", "data").Enum(states)
+
+
+class Table:
+    """Rows in a polars DataFrame. The other libraries' frames offer the same methods."""
+
+    def __init__(self, frame: Any, place: Place | None = None) -> None:
+        self.frame, self.place = frame, place or rows_from(0)
+        self.names: list[Any] = list(frame.column_names if isinstance(self, ArrowTable) else frame.columns)
+        self.index_names: list[Any] = []  # these are read as further columns, after the last
+
+    def slice(self, start: int, rows: int) -> Table:
+        """Some of the rows, which keep their names."""
+        frame, end = self.frame, start + rows
+        part = frame.iloc[start:end] if isinstance(self, PandasTable) else frame[start:end]
+        return type(self)(part, lambda row: self.place(start + row))
+
+    def dataset(self, wanted: Wanted) -> Dataset:
+        """The wanted columns. Expected states only make this quicker: any other value is a state too."""
+        names, encoded = self.names + self.index_names, self._encoded(wanted) if wanted else []
+        return Dataset(
+            [names[c] for c in wanted], [e[0] for e in encoded], [e[1] for e in encoded], self.place
+        )
+
+    def _encoded(self, wanted: Wanted) -> list[Encoded]:
+        import polars as pl
+
+        cells = numbered(self.frame)
+        # Text that spells the expected states exactly is the common case, and one parallel pass settles it.
+        exact = pl.DataFrame(cells).select(
+            pl.nth(column)
+            .cast(_enum(states), strict=False)
+            .to_physical()
+            .cast(_signed(states))
+            .fill_null(BLANK)
+            for column, states in wanted.items()
+            if states and isinstance(cells[column].dtype, pl.String | pl.Categorical | pl.Enum)
+        )
+        found = {int(codes.name): codes.to_numpy() for codes in exact.get_columns()}
+        return [
+            (states, found[column])
+            if column in found and np.count_nonzero(found[column] == BLANK) == cells[column].null_count()
+            else _factorized(cells[column], self.names[column])
+            for column, states in wanted.items()
+        ]
+
+    def extended(self, names: Sequence[Any], added: Mapping[str, Array]) -> Any:
+        """The frame with its columns called `names`, and more after them. NaN becomes null."""
+        import polars as pl
+
+        renamed = {old: new for old, new in zip(self.names, names, strict=True) if old != new}
+        more = [pl.Series(name, values, nan_to_null=True) for name, values in added.items()]
+        return self.frame.rename(renamed).hstack(more)
+
+
+def _signed(states: Sequence[Any]) -> Any:
+    return getattr(sys.modules["polars"], code_type(len(states)).name.title())
+
+
+def _factorized(column: pl.Series, name: str) -> Encoded:
+    import polars as pl
+
+    if column.null_count() == len(column):
+        return (), np.full(len(column), BLANK, np.int8)
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+        raise BayesNetError(
+            f"The column {quoted(name)} holds {column.dtype}. Give one state in each cell, "
+            "as text, a number or a boolean."
+        )
+    column = column.fill_nan(None) if column.dtype.is_float() else column
+    distinct = column.unique(maintain_order=True).drop_nulls()
+    # NumPy's floats print as they were typed, whatever their width.
+    states = list(distinct.to_numpy()) if column.dtype.is_float() else distinct.to_list()
+    codes = column.replace_strict(distinct, range(len(states)), default=BLANK, return_dtype=_signed(states))
+    return states, codes.to_numpy()
+
+
+class ArrowTable(Table):
+    """A pyarrow Table or RecordBatch."""
+
+    def _encoded(self, wanted: Wanted) -> list[Encoded]:
+        frame = require("polars", "data").from_arrow(self.frame.select(list(wanted)))
+        return Table(frame)._encoded(dict(enumerate(wanted.values())))
+
+    def extended(self, names: Sequence[Any], added: Mapping[str, Array]) -> Any:
+        import pyarrow as pa
+
+        fields = [field.with_name(name) for field, name in zip(self.frame.schema, names, strict=True)]
+        fields += [pa.field(name, pa.float64()) for name in added]
+        arrays = [*self.frame.columns, *(pa.array(values, from_pandas=True) for values in added.values())]
+        return type(self.frame).from_arrays(arrays, schema=pa.schema(fields, self.frame.schema.metadata))
+
+
+class PandasTable(Table):
+    """A pandas DataFrame, whose rows are known by their index."""
+
+    def __init__(self, frame: Any, place: Place | None = None) -> None:
+        index = frame.index
+        super().__init__(frame, lambda row: f"row {quoted(index[row : row + 1].tolist()[0])} (by index)")
+        self._levels = [n for n, name in enumerate(index.names) if name not in (None, *self.names)]
+        self.index_names = [index.names[level] for level in self._levels]
+
+    def _encoded(self, wanted: Wanted) -> list[Encoded]:
+        cells = [column for _, column in self.frame.items()]
+        cells += map(self.frame.index.get_level_values, self._levels)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            each = pool.map if len(self.frame) >= _WORTH_THREADS else map
+            return list(each(_pandas_factorized, [cells[column] for column in wanted]))
+
+    def extended(self, names: Sequence[Any], added: Mapping[str, Array]) -> Any:
+        import pandas as pd
+
+        frame = self.frame if list(names) == self.names else self.frame.set_axis(names, axis=1)
+        joined = pd.concat([frame, pd.DataFrame(added, index=frame.index, copy=False)], axis=1)
+        joined.attrs = frame.attrs
+        return joined.rename_axis(columns=frame.columns.name)
+
+
+def _pandas_factorized(column: Any) -> Encoded:
+    import pandas as pd
+
+    if column.dtype == "category":
+        return list(np.asarray(column.array.categories)), column.array.codes
+    try:
+        codes, distinct = column.array.factorize()
+        mixed = column.dtype == object and not all(isinstance(value, str) for value in distinct)
+    except (TypeError, NotImplementedError):
+        mixed = True
+    if mixed:
+        # Python holds True and 1 equal, though they are different labels, and cannot hash a list.
+        cells = pd.Series(list(column.array), dtype=object)
+        codes, distinct = cells.map(str, na_action="ignore").array.factorize()
+    return list(np.asarray(distinct)), codes.astype(code_type(len(distinct)))
+
+
+def table_of(frame: Any) -> Table:
+    """A frame that is in memory, behind the methods that all libraries share."""
+    if is_a(frame, "polars", "DataFrame"):
+        return Table(frame)
+    if is_a(frame, "pandas", "DataFrame"):
+        return PandasTable(frame)
+    if is_a(frame, "pyarrow", "Table", "RecordBatch"):
+        return ArrowTable(frame)
+    raise BayesNetError(
+        f"The cases are a {type(frame).__name__}. Give a pandas, polars or pyarrow frame, such as "
+        "polars.DataFrame(rows). For a file, call score_file."
+    )
+
+
+def tables_of(frame: Any) -> Iterator[Table]:
+    """Any frame, a piece at a time if it is lazy. There is always a piece, if only an empty one."""
+    if is_a(frame, "polars", "LazyFrame"):
+        start = 0
+        for batch in frame.collect_batches():
+            yield Table(batch, rows_from(start))
+            start += len(batch)
+        if not start:
+            yield Table(frame.clear().collect())
+    elif is_a(frame, "dask.dataframe", "DataFrame"):
+        for partition in frame.partitions:
+            yield PandasTable(partition.compute())
+    else:
+        yield table_of(frame)
+
+
+def frame_maker(backend: str, states: Mapping[str, tuple[str, ...]]) -> Callable[[Array], Any]:
+    """A function from codes to a frame of this library, with a categorical column for each name."""
+    if backend == "polars":
+        pl = require("polars", "data")
+        kinds = {name: pl.Series(own, dtype=_enum(own)) for name, own in states.items()}
+        return lambda codes: pl.DataFrame(
+            {name: kind.gather(own) for (name, kind), own in zip(kinds.items(), codes, strict=True)}
+        )
+    if backend not in ("pandas", "pyarrow"):
+        raise BayesNetError(f'The backend is {quoted(backend)}. Choose "polars", "pandas" or "pyarrow".')
+    try:
+        library = import_module(backend)
+    except ImportError as error:
+        raise BayesNetError(
+            f"{backend} could not be imported ({error}). Run: pip install {backend}"
+        ) from error
+    if backend == "pandas":
+        make, column = library.DataFrame, library.Categorical.from_codes
+    else:
+        make, column = library.table, library.DictionaryArray.from_arrays
+    return lambda codes: make(
+        {name: column(own, list(states[name])) for name, own in zip(states, codes, strict=True)}
+    )

@@ -1,0 +1,42 @@
+"""What the caller knows about a file: the options that settle its layout, and the words to expect in it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from bayesnet.model.labels import Labels, loose
+
+Advance = Callable[[float], object]  # takes the share of a job that is done
+
+# Written before text in a CSV file that a spreadsheet would otherwise run as a formula.
+TEXT_MARK = "'"
+_MISSING = re.compile(r"n/?a|nan|none|null|missing|unknown|blank|[?.-]|#[a-z/0]+[!?]?")
+
+
+def find_label(labels: Labels, value: object) -> int | None:
+    """The label that a cell or a column's name spells, with or without TEXT_MARK."""
+    position = labels.find(value)
+    if position is None and isinstance(value, str) and value.startswith(TEXT_MARK):
+        return labels.find(value[1:])
+    return position
+
+
+def looks_missing(value: object) -> bool:
+    """Whether people write this for "not known", as they do NA, or a spreadsheet shows it for an error."""
+    return bool(_MISSING.fullmatch(loose(str(value))))
+
+
+class Options(NamedTuple):
+    """`variables` and their `states` help to tell a header from a title, and may be empty."""
+
+    variables: Labels = Labels(())
+    states: Sequence[Labels] = ()
+    sheet: str | None = None
+    header_row: int | None = None  # rows count from 1, as in a spreadsheet
+    last_row: int | None = None
+    encoding: str | None = None
+
+    def is_state(self, variable: int, cell: str) -> bool:
+        return find_label(self.states[variable], cell) is not None
