@@ -20,7 +20,7 @@ from bayesnet.model.variable import Array, Variable
 
 # A difference this small, beside the numbers subtracted, is rounding.
 _NOISE = 1e-13
-# Floats keep their digits down to here, and a posterior is none the worse for an error of this size.
+# A smaller posterior is raised to this, since floats lose digits below it. The error is negligible.
 _FLOOR = 1e-300
 
 Gradients = Mapping[int, Array]
@@ -34,8 +34,8 @@ class _Line(NamedTuple):
     slope: Array
     size: Array  # of the terms whose difference is the slope
 
-    def at(self, values: Array) -> Array:
-        weights: Array = (1 - values) * self.at_zero + values * self.at_one
+    def at(self, values: Array, remainders: Array) -> Array:
+        weights: Array = remainders * self.at_zero + values * self.at_one
         return weights
 
 
@@ -141,12 +141,13 @@ class Response(NamedTuple):
     false: _Line
     derivatives: Array
 
-    def posteriors(self, values: Array, present: Any) -> Array:
+    def posteriors(self, values: Array, remainders: Array, present: Any) -> Array:
         """The posterior with each entry in turn at its value in `values`.
 
+        `remainders` are 1 minus the values, which floats could not work out for a value near 1.
         With no slope it is constant, which also covers an end at which the evidence becomes impossible.
         """
-        true, false = self.true.at(values), self.false.at(values)
+        true, false = self.true.at(values, remainders), self.false.at(values, remainders)
         moves = (self.derivatives != 0) & (true + false > 0)
         return np.where(moves, true / np.where(moves, true + false, 1), present)
 

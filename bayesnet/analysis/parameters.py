@@ -1,14 +1,18 @@
-"""Turning one named parameter: how far it can go, and the network at each value."""
+"""Named parameters: the entries tied to them, how far each can move, and the network at each value."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from fractions import Fraction
+
+import numpy as np
 
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.inference.engine import Engine
-from bayesnet.model.builder import parameter_name, with_parameters
-from bayesnet.model.parameters import exact
-from bayesnet.model.variable import Variable
+from bayesnet.model.builder import _reread, parameter_name, with_parameters
+from bayesnet.model.graph import Model
+from bayesnet.model.parameters import Dual, exact
+from bayesnet.model.variable import Array, Variable
 
 _HALVINGS = 64
 _HAIR = Fraction(1, 10**15)
@@ -27,7 +31,7 @@ class Dial:
         return self._engine.with_model(with_parameters(self._engine.model, {self.name: value}))
 
     def allows(self, value: Fraction) -> bool:
-        """Whether the tables hold at this value, without leaning on the slack left for rounded entries."""
+        """Whether the tables hold at this value, with no row further from summing to 1 than now."""
         model = self._engine.model
         try:
             changed = with_parameters(model, {self.name: value})
@@ -55,6 +59,40 @@ class Dial:
             valid, invalid = (middle, invalid) if self.allows(middle) else (valid, middle)
         simple = simplest_between(valid, invalid)
         return simple if self.allows(simple) else valid
+
+    def is_fixed(self) -> bool:
+        """Whether any change, up or down, leaves a table invalid."""
+        return not (self.allows(self.value + _HAIR) or self.allows(self.value - _HAIR))
+
+    def smaller_side(self, slopes: Mapping[int, Array]) -> Fraction:
+        """The distance to the nearest of 0, a value that a table cannot take, and for a probability 1.
+
+        `slopes` are its `row_derivatives`. A value up to 1 counts as a probability, unless it is a
+        factor like `risk` in `rate * risk`: each table that uses it has an entry that grows in proportion.
+        """
+        value, variables = self.value, self._engine.model.variables
+
+        def scales(position: int) -> bool:
+            rows = variables[position].exact_rows()
+            return bool(((rows > 0) & (value * slopes[position] >= rows)).any())
+
+        side = abs(value)
+        if value <= 1 < 2 * value and not all(map(scales, slopes)):
+            side = 1 - value
+        for sign in (1, -1):
+            side = abs(self.towards(value + sign * side) - value)
+        return side
+
+
+def tied_entries(model: Model) -> dict[int, Array]:
+    """For each variable that uses a parameter, which entries are written in terms of one, `rest` included."""
+    # Arithmetic on a Dual gives a Dual, so it marks each entry that a parameter reaches.
+    marked = {name: Dual.of(value) for name, value in model.parameters.items()}
+    tied: dict[int, Array] = {}
+    for positions, written in _reread(model, marked, set(marked)) if marked else ():
+        marks = np.array([isinstance(number, Dual) for number in written.numbers.flat])
+        tied.update(dict.fromkeys(positions, marks))
+    return tied
 
 
 def _gap(variable: Variable) -> Fraction:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import accumulate, islice, repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from bayesnet.analysis.digits import told_apart
 from bayesnet.analysis.report import Block, Heading, Report, Table
 from bayesnet.analysis.wording import chance, decimal, figure, for_json
 from bayesnet.display import Probability
@@ -26,32 +27,66 @@ _FIELDS = ("value", "derivative", "low", "high", "low_at", "high_at")
 
 
 class Swing(NamedTuple):
-    """How far each number moves either way: by `size`, or if `relative` by that share of itself."""
+    """How far each number moves either way: by `size`, or if `relative` by that share of its smaller side.
+
+    The smaller side of a probability p is p or 1 - p, whichever is less.
+    """
 
     size: Fraction
     relative: bool
 
-    def step(self, values: Any, exact: bool) -> Any:
-        size = self.size if exact else float(self.size)
-        return size * abs(values) if self.relative else size
-
     def __str__(self) -> str:
         if self.relative:
-            return f"{figure(100 * self.size)}% of its value either way"
+            return f"{figure(100 * self.size)}% of its distance from the nearer limit"
         return f"{figure(self.size)} either way"
 
 
 class Columns:
-    """The numbers of every item, the parameters first. Names are made on demand, as few are ever read."""
+    """The fields of the parameters and then of the entries in `order`, and last their smaller sides.
 
-    def __init__(self, model: Model, order: Sequence[int], *numbers: Array) -> None:
+    Entries that are `tied` to a parameter are not `listed`. Names are made on demand, as few are ever read.
+    """
+
+    def __init__(
+        self, model: Model, order: Sequence[int], tied: Mapping[int, Array], *numbers: Array
+    ) -> None:
         self.parameters = tuple(model.parameters)
-        self.numbers = dict(zip(_FIELDS, numbers, strict=True))
+        self.numbers = dict(zip((*_FIELDS, "side"), numbers, strict=True))
         self._model = model
         self._order = order
         self._starts = list(
             accumulate((model.variables[v].rows.size for v in order), initial=len(self.parameters))
         )
+        self.listed = np.ones(self._starts[-1], bool)
+        for position, start in zip(order, self._starts, strict=False):
+            if position in tied:
+                self.listed[start : start + len(tied[position])] = ~tied[position]
+
+    def ranking(self, relative: bool) -> Array:
+        """The listed items, by the size of the derivative, which if `relative` is times the smaller side."""
+        values, sizes = self.numbers["value"], abs(self.numbers["derivative"])
+        items = np.flatnonzero(self.listed)
+        if relative:
+            # An entry above 1/2 can tie with the rest of its row. It goes second, even after rounding.
+            larger = 2 * values > 1
+            items = items[np.argsort(larger[items], kind="stable")]
+            sizes = sizes * self.numbers["side"] * (1 if values.dtype == object else 1 - 1e-9 * larger)
+        felt, idle = items[sizes[items] != 0], items[sizes[items] == 0]
+        return np.concatenate([felt[np.argsort(-sizes[felt], kind="stable")], np.sort(idle)])
+
+    def is_mirror(self, index: int, relative: bool) -> bool:
+        """Whether it is the second entry of a two-state row, or if `relative` the larger of the two."""
+        variable, _, column = self.entry(index)
+        other = index + 1 - 2 * column
+        if len(variable.states) != 2 or not self.listed[other]:
+            return False
+        own, others = self.numbers["value"][[index, other]]
+        return bool(own > others if relative and own != others else column)
+
+    def unmoved_parameters(self) -> list[str]:
+        """The parameters that have a derivative, yet a range of a single point."""
+        items = map(Sensitivity, repeat(self), range(len(self.parameters)))
+        return [item.name for item in items if item.derivative and item.low_at == item.high_at]
 
     def entry(self, index: int) -> tuple[Variable, int, int]:
         """An entry's variable, row and column."""
@@ -131,19 +166,20 @@ class Sensitivity:
 
 
 class Sensitivities(Report, list[Sensitivity]):
-    """A list of every parameter and table entry, by the size of its derivative times its swing.
+    """A list of the parameters and table entries, by the size of the derivative times the swing.
 
+    It leaves out the entries of rules, and those that are written in terms of a parameter.
     `posterior` is the present answer, and `parameters` holds the parameters' items by name.
     """
 
-    def __init__(self, columns: Columns, posterior: Probability, swing: Swing, subject: str) -> None:
-        numbers = columns.numbers
-        sizes = abs(numbers["derivative"] * numbers["value"] if swing.relative else numbers["derivative"])
-        felt = np.flatnonzero(sizes)
-        order = np.concatenate([felt[np.argsort(-sizes[felt], kind="stable")], np.flatnonzero(sizes == 0)])
+    def __init__(
+        self, columns: Columns, posterior: Probability, swing: Swing, subject: str, fixed: Sequence[str]
+    ) -> None:
+        order = columns.ranking(swing.relative)
         super().__init__(map(Sensitivity, repeat(columns), order.tolist()))
         places = np.flatnonzero(order < len(columns.parameters)).tolist()
         self.parameters = {self[place].name: self[place] for place in places}
+        self._fixed = fixed
         self.posterior = posterior
         self._swing = swing
         self._subject = subject
@@ -162,9 +198,9 @@ class Sensitivities(Report, list[Sensitivity]):
                 header = ["derivative", "lowest", "highest", "value", "of"]
                 yield Table([header, *map(_row, items[:most])], ">>>><")
         for item in parameters[:most]:
-            if item.derivative and item.value and item.low_at == item.high_at:
+            if item.name in self._fixed:
                 yield f"{item.name} cannot change alone; its derivative is for rows rescaled to sum to 1."
-        if not entries:
+        if not entries and not any(item.derivative or item.low != item.high for item in parameters):
             yield "No table entry changes it."
 
     def chart(self, most: int | None = None) -> Chart:
@@ -179,7 +215,8 @@ class Sensitivities(Report, list[Sensitivity]):
         bars = []
         for item in widest:
             ends = (item.low, item.low_at), (item.high, item.high_at)
-            bars.append(Bar(item.name, *(End(end, decimal(at), at > item.value) for end, at in ends)))
+            texts = told_apart([item.value, item.low_at, item.high_at], decimal)
+            bars.append(Bar(item.name, *(End(end, texts[at], at > item.value) for end, at in ends)))
         return tornado(self._subject, f"each number moved by {self._swing}", self.posterior, bars)
 
     def to_dict(self, most: int | None = None) -> dict[str, Any]:
@@ -191,13 +228,12 @@ class Sensitivities(Report, list[Sensitivity]):
         }
 
     def _entries(self, most: int) -> list[Sensitivity]:
-        """The leading entries that have an effect. In a row of two, the second only mirrors the first."""
+        """The leading entries that have an effect. Of a two-state row, only one is needed."""
 
         def shown(item: Sensitivity) -> bool:
             if item.low == item.high or item.variable is None:
                 return False
-            variable, _, column = item._columns.entry(item._index)
-            return self._swing.relative or (len(variable.states), column) != (2, 1)
+            return not item._columns.is_mirror(item._index, self._swing.relative)
 
         return list(islice(filter(shown, self), most))
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ import numpy as np
 from bayesnet.analysis.entries import Entries, Response, flat_entries
 from bayesnet.analysis.hypothesis import Event, Possibility, opposite, read_hypothesis, weigh
 from bayesnet.analysis.indicators import YES, Extension
-from bayesnet.analysis.parameters import Dial
+from bayesnet.analysis.parameters import Dial, tied_entries
+from bayesnet.analysis.peaks import close_in
 from bayesnet.analysis.sensitivities import Columns, Sensitivities, Swing
 from bayesnet.analysis.wording import plain, with_evidence
 from bayesnet.display import Probability, quoted
@@ -28,7 +29,6 @@ from bayesnet.model.variable import Array
 MOST_ENTRIES = 5_000_000
 _PROBES_EACH_SIDE = 4
 _PEAK_HALVINGS = 24
-_NOISE = 1e-11  # a peak that stands out by less than this share is rounding
 _JUST_INSIDE = Fraction(1, 10**15)
 
 Point = tuple[Probability, Fraction]  # a posterior, and the parameter value that gives it
@@ -40,7 +40,9 @@ def sensitivity(
     """Costs two backward passes for all entries, and about ten queries for each parameter's range."""
     model = engine.model
     claim, reach = read_hypothesis(model, hypothesis), _read_swing(swing, relative)
-    entries = sum(variable.rows.size for variable in model.variables)
+    # A rule is a definition: its entries are not estimates that could be off.
+    tables = {position for position, variable in enumerate(model.variables) if variable.kind != "rule"}
+    entries = sum(model.variables[position].rows.size for position in tables)
     if entries > MOST_ENTRIES:
         raise TooLargeError(
             f"Sensitivity lists every table entry, up to {MOST_ENTRIES:,}, and this network has {entries:,}. "
@@ -50,8 +52,8 @@ def sensitivity(
         )
     # Only the tables upstream of the hypothesis or the evidence can matter.
     upstream = model.ancestors([*claim.events[0], *evidence.given, *evidence.likelihood], evidence.do)
-    active = sorted(upstream - evidence.do.keys())
-    order = active + sorted(set(range(len(model.variables))).difference(active))
+    active = sorted(tables & upstream - evidence.do.keys())
+    order = active + sorted(tables.difference(active))
     try:
         posterior, columns = _measure(engine, claim, evidence, reach, active, order, exact)
     except OverflowError:
@@ -59,7 +61,9 @@ def sensitivity(
         posterior, columns = _measure(engine, claim, evidence, reach, active, order, True)
         columns = [np.array([plain(Fraction(number), False) for number in column]) for column in columns]
     subject = with_evidence(claim.name, model, evidence)
-    return Sensitivities(Columns(model, order, *columns), plain(posterior, exact), reach, subject)
+    found = Columns(model, order, tied_entries(model), *columns)
+    fixed = [name for name in found.unmoved_parameters() if Dial(engine, name).is_fixed()]
+    return Sensitivities(found, plain(posterior, exact), reach, subject, fixed)
 
 
 def _read_swing(written: object, relative: bool) -> Swing:
@@ -92,19 +96,19 @@ def _measure(
         entries = Entries(model, active, exact)
         response = _response(engine, claim, evidence, entries, posterior, exact)
         parts.append(_entry_columns(entries, response, swing, present, exact))
-        # A slope times the rest of its row is the gradient less the row's mean gradient, which is all
-        # that a change summing to zero can feel.
+        # The chain rule for a parameter needs each entry's gradient. Derivative × remainder is that gradient
+        # minus a constant for the row, and the constant cancels because a row's changes sum to 0.
         ends = list(accumulate(model.variables[position].rows.size for position in active))
         pulls = dict(zip(active, np.split(response.derivatives * entries.remainders, ends), strict=False))
     idle = flat_entries([model.variables[position] for position in order[len(active) :]], exact)
     unmoved = np.full(len(idle), present)
-    parts.append([idle, np.full(len(idle), 0 * present), unmoved, unmoved, idle, idle])
+    parts.append([idle, np.full(len(idle), 0 * present), unmoved, unmoved, idle, idle, idle])
 
     rows = [
         _parameter_row(engine, name, claim.events[0], evidence, swing, pulls, present, exact)
         for name in model.parameters
     ]
-    parameters = np.array(rows, dtype=object if exact else float).reshape(-1, 6).T
+    parameters = np.array(rows, dtype=object if exact else float).reshape(-1, 7).T
     return posterior, [np.concatenate(column) for column in zip(parameters, *parts, strict=True)]
 
 
@@ -130,15 +134,20 @@ def _response(
 def _entry_columns(
     entries: Entries, response: Response, swing: Swing, present: Any, exact: bool
 ) -> list[Array]:
-    values, moves = entries.values, response.derivatives != 0
-    step = np.where(moves, swing.step(values, exact), 0)
-    zero = 0 * present
-    down, up = np.maximum(values - step, zero), np.minimum(values + step, zero + 1)
-    rising = response.derivatives > 0
-    low_at, high_at = np.where(rising, down, up), np.where(rising, up, down)
-    low = np.minimum(response.posteriors(low_at, present), present)
-    high = np.maximum(response.posteriors(high_at, present), present)
-    return [values, response.derivatives, low, high, low_at, high_at]
+    values, remainders, derivatives = entries.values, entries.remainders, response.derivatives
+    sides = np.minimum(values, remainders)
+    size: Any = swing.size if exact else float(swing.size)
+    step = np.where(derivatives != 0, size * sides if swing.relative else size, 0)
+    down, up = -np.minimum(step, values), np.minimum(step, remainders)
+
+    def moved(change: Array) -> tuple[Array, Array]:
+        left = remainders - change
+        at = np.where(left == 0, 0 * present + 1, values + change)
+        return np.where(change == 0, present, response.posteriors(at, left, present)), at
+
+    low, low_at = moved(np.where(derivatives > 0, down, up))
+    high, high_at = moved(np.where(derivatives > 0, up, down))
+    return [values, derivatives, np.minimum(low, present), np.maximum(high, present), low_at, high_at, sides]
 
 
 def _parameter_row(
@@ -155,49 +164,44 @@ def _parameter_row(
     changes = row_derivatives(engine.model, name)
     derivative = 0 * present
     if changes.keys().isdisjoint(pulls):
-        return [dial.value, derivative, present, present, dial.value, dial.value]
+        return [dial.value, derivative, present, present, dial.value, dial.value, dial.value]
     for position in changes.keys() & pulls.keys():
         derivative += changes[position].ravel().astype(pulls[position].dtype) @ pulls[position]
 
-    def posterior_at(value: Fraction) -> Probability:
-        return queries.chance(dial.engine_at(value), event, evidence, exact).value
-
-    points = {dial.value: present}
-    step = swing.step(dial.value, True)
-    for end in (dial.towards(dial.value - step), dial.towards(dial.value + step)):
-        for probe in range(1, _PROBES_EACH_SIDE + 1):
-            points.update(_probe(posterior_at, dial.value, (end - dial.value) * probe / _PROBES_EACH_SIDE))
-    (low, low_at), (high, high_at) = (_extreme(posterior_at, points, dial.value, sign) for sign in (-1, 1))
-    return [dial.value, derivative, low, high, low_at, high_at]
-
-
-def _probe(
-    posterior_at: Callable[[Fraction], Probability], start: Fraction, step: Fraction
-) -> Iterator[tuple[Fraction, Probability]]:
-    """The posterior a step away, or just short of it if the evidence is impossible there."""
-    for value in (start + step, start + step * (1 - _JUST_INSIDE)):
+    def posterior_at(value: Fraction) -> Probability | None:
         with suppress(ImpossibleEvidenceError, InvalidNetworkError):
-            yield value, posterior_at(value)
-            return
+            return queries.chance(dial.engine_at(value), event, evidence, exact).value
+        return None
+
+    side = dial.smaller_side(changes) if swing.relative else Fraction(1)
+    points = {dial.value: present}
+    for end in (dial.towards(dial.value + sign * swing.size * side) for sign in (-1, 1)):
+        for probe in range(1, _PROBES_EACH_SIDE + 1):
+            step = (end - dial.value) * probe / _PROBES_EACH_SIDE
+            # Where the evidence is impossible, a value just short of it gives the limit.
+            for value in (dial.value + step, dial.value + step * (1 - _JUST_INSIDE)) if step else ():
+                if (posterior := posterior_at(value)) is not None:
+                    points[value] = posterior
+                    break
+    (low, low_at), (high, high_at) = (_extreme(posterior_at, points, dial.value, sign) for sign in (-1, 1))
+    return [dial.value, derivative, low, high, low_at, high_at, side]
 
 
 def _extreme(
-    posterior_at: Callable[[Fraction], Probability],
+    posterior_at: Callable[[Fraction], Probability | None],
     points: dict[Fraction, Probability],
     present: Fraction,
     sign: int,
 ) -> Point:
     """The highest (or, by `sign`, lowest) posterior. A parameter used twice may peak inside its swing."""
-    points = dict(points)
-    for _ in range(_PEAK_HALVINGS):
-        values = sorted(points)
-        best = max(values, key=lambda value: (sign * points[value], -abs(value - present)))
-        place = values.index(best)
-        neighbours = values[max(place - 1, 0) : place + 2]
-        noise = _NOISE * points[best] if isinstance(points[best], float) else 0
-        heights = [points[value] for value in neighbours]
-        if len(neighbours) < 3 or max(heights) - min(heights) <= noise:
-            break
-        for neighbour in neighbours[::2]:
-            points.update(_probe(posterior_at, best, (neighbour - best) / 2))
-    return points[best], best
+
+    def height_at(value: Fraction) -> Probability | None:
+        return None if (posterior := posterior_at(value)) is None else sign * posterior
+
+    heights = [(value, sign * points[value]) for value in sorted(points)]
+    best = max(heights, key=lambda point: (point[1], -abs(point[0] - present)))
+    place = heights.index(best)
+    if 0 < place < len(heights) - 1:
+        *_, peak = islice(close_in(height_at, heights[place - 1 : place + 2]), _PEAK_HALVINGS)
+        return sign * peak.height, peak.value
+    return points[best[0]], best[0]
