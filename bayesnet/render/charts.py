@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from bayesnet.display import Probability, percent, printable
 from bayesnet.extras import require
 from bayesnet.render import theme
@@ -16,6 +18,7 @@ from bayesnet.render.picture import Picture
 
 _WIDTH = 7.5
 _MOST_LABELLED_STEPS = 12
+_MOST_MARKERS = 14
 _CURVE_COLOURS = (theme.BLUE, theme.GREEN, theme.AMBER, theme.PURPLE, theme.SLATE, theme.GOLD)
 # Curves differ by dash as well as by colour.
 _CURVE_DASHES = ("-", (0, (5, 2)), (0, (1, 1.5)), (0, (6, 2, 1, 2)), (0, (9, 3)), (0, (3, 3)))
@@ -130,33 +133,61 @@ def curves(
     subject: str,
     parameter: str,
     values: Sequence[Probability],
-    posteriors: Mapping[str, Sequence[Probability | None]],
+    posteriors: Mapping[str, Mapping[Any, Probability]],
     flips: Sequence[tuple[Probability, str]],
     now: tuple[Probability, str],
 ) -> Chart:
-    """Each state's posterior against a parameter, with a line at each flip and at the present value."""
+    """Each state's posterior by the parameter's value, with a line at each flip and at the present value.
+
+    The axis spans `values`, which get markers if they are few.
+    """
     figure, axes = _canvas(subject, 4.4)
-    order = sorted(range(len(values)), key=values.__getitem__)
-    xs = [float(values[place]) for place in order]
+    asked = set(map(float, values))
+    low, high = min(asked), max(asked)
     lines = []
     for curve, colour, dash in zip(posteriors.values(), _CURVE_COLOURS, _CURVE_DASHES, strict=False):
-        ys = [math.nan if (share := curve[place]) is None else float(share) for place in order]
-        marker = "o" if len(xs) < 15 else ""
-        lines += axes.plot(xs, ys, color=colour, linestyle=dash, linewidth=2, marker=marker, clip_on=False)
-    marks = [(*flip, theme.INK) for flip in flips] + [(*now, theme.MUTED)] * (xs[0] <= now[0] <= xs[-1])
-    # Labels point away from the middle mark, so that near ones do not collide.
+        xs, ys = list(map(float, curve)), list(map(float, curve.values()))
+        dots = [x in asked and len(asked) <= _MOST_MARKERS for x in xs]
+        style = {"marker": "o" if any(dots) else "", "markevery": dots, "linestyle": dash, "linewidth": 2}
+        lines += axes.plot(xs, ys, color=colour, clip_on=False, **style)
+    marks = [(*flip, theme.INK) for flip in flips] + [(*now, theme.MUTED)] * (low <= float(now[0]) <= high)
+    stretched = _stretch_ends(axes, low, high, [float(value) for value, _ in flips])
+    # Two labels point away from each other, and more take turns on three lines, so that none collide.
     for rank, (value, text, colour) in enumerate(sorted(marks)):
         axes.axvline(float(value), color=colour, linewidth=1, linestyle="-" if colour == theme.INK else ":")
         align = "center" if len(marks) != 2 else ("right", "left")[rank]
-        lift = 4 + 11 * (rank % 2) * (len(marks) > 2)
+        lift = 4 + 11 * (rank % 3) * (len(marks) > 2)
         _note(axes, text, float(value), 1, (0, lift), ha=align, color=colour)
     _percent_axis(axes.yaxis)
     axes.set_ylim(0, 1)
     axes.margins(x=0)
-    axes.set_xlabel(_text(parameter, 70), color=theme.INK)
+    axes.set_xlabel(_text(parameter + " (log scale)" * stretched, 70), color=theme.INK)
     names = [_text(state, 20, 2) for state in posteriors]
     figure.legend(lines, names, loc="outside right center", frameon=False, labelcolor=theme.INK)
     return Chart(figure, subject)
+
+
+def _stretch_ends(axes: Any, low: float, high: float, flips: Sequence[float]) -> bool:
+    """Use a log scale towards 0 or 1 if flips crowd there, as an even one would hide them. Says if so."""
+    crowded = (high - low) / 100
+    for end, sign, room in (0, 1, low), (1, -1, 1 - high):
+        nearest = min((sign * (flip - end) for flip in flips), default=0)
+        if room >= 0 and 0 < nearest < crowded:
+            break
+    else:
+        return False
+    # The scale is even within `unit` of the end, so that the end itself fits on it.
+    unit = 10.0 ** math.floor(math.log10(nearest) - 1)
+    functions = (
+        lambda x: np.arcsinh((x - end) / unit),
+        lambda y: end + unit * np.sinh(y),
+    )
+    axes.set_xscale("function", functions=functions)
+    powers = range(math.ceil(math.log10(high - low)), round(math.log10(unit)), -1)
+    ticks = [end, *(end + sign * 10.0**power for power in powers[:: len(powers) // 6 + 1])]
+    ticks = [tick for tick in ticks if low <= tick <= high]
+    axes.set_xticks(ticks, [f"{tick:.15g}" for tick in ticks])
+    return True
 
 
 def _canvas(title: str, height: float) -> tuple[Any, Any]:
