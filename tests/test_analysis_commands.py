@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from bayesnet.cli import main
+from tests.test_sensitivity import window
 
 TAXI = "taxi Taxi=blue --given Witness=blue"
 
@@ -63,7 +64,12 @@ def test_next_ranks_the_candidates(run):
 def test_sensitivity_takes_a_swing(run):
     items = strict(run(f"sensitivity {TAXI} --swing 25% --relative --json"))["items"]
     accuracy = next(item for item in items if item["name"] == "accuracy")
-    assert (accuracy["low_at"], accuracy["high_at"], accuracy["high"]) == (0.6, 1, 1) and len(items) == 7
+    assert (accuracy["low_at"], accuracy["high_at"], accuracy["high"]) == (
+        0.75,
+        0.85,
+        pytest.approx(289 / 298),
+    )
+    assert [item["name"] for item in items] == ["accuracy", "P(Taxi=green)", "P(Taxi=blue)"]
 
 
 def test_sweep_takes_a_range_or_values(run):
@@ -72,6 +78,13 @@ def test_sweep_takes_a_range_or_values(run):
     assert data["flips"] == [{"value": 0.01, "before": "no", "after": "yes", "fractions": {"value": "1/100"}}]
     (point,) = strict(run(f"{line} --value '1 in 1000'"))["points"]
     assert point["fractions"]["posterior"]["yes"] == "11/122"
+
+
+def test_a_range_is_searched_for_narrow_windows(run, tmp_path):
+    window("0.0019", "0.0059", "0.5").save(tmp_path / "window.yaml")
+    for span, flips in ("0.001 0.9", [0.0019, 0.0059]), ("1 0.003", [0.0059]), ("0.01 1", []):
+        data = strict(run(f"sweep window.yaml p X --range {span} --exact --json"))
+        assert [flip["value"] for flip in data["flips"]] == flips
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pytest
 
 import bayesnet as bn
 from tests.test_explain import BLUE, OPENS_B, SAYS_BLUE, TWO_TESTS, witnesses
+from tests.test_sensitivity import either, window
 
 
 def texts(picture):
@@ -47,6 +48,19 @@ def test_the_tornado_puts_the_widest_range_on_top():
     assert widths == sorted(widths, reverse=True)
     row = [label.get_text() for label in axes.get_yticklabels()].index("accuracy")
     assert ends[2 * row : 2 * row + 2] == pytest.approx([119 / 128, 51 / 52])
+
+
+def test_the_ends_of_a_bar_near_1_are_told_apart():
+    net = either({"probability": 0}, {"probability": "1 - p"}, p=0.99999)
+    assert {"0.999989", "0.999991"} <= set(texts(net.sensitivity({"Top": "yes"}, relative=True).chart()))
+
+
+@pytest.mark.parametrize("flips", [(0.0019, 0.0059), (0.9941, 0.9981)])
+def test_a_window_near_an_end_is_wide_enough_to_see(flips):
+    axes = window(*flips, 0.5).sweep("p", "X").chart().figure.axes[0]
+    left, right = (axes.transData.transform((flip, 0))[0] for flip in flips)
+    assert right - left > axes.bbox.width / 20 and "log scale" in axes.get_xlabel()
+    assert max(axes.lines[0].get_ydata()) > 0.5
 
 
 @pytest.mark.parametrize(("extension", "start"), [("svg", b"<svg"), ("png", b"\x89PNG"), ("pdf", b"%PDF")])

@@ -15,6 +15,10 @@ from tests.test_explain import BLUE, SAYS_BLUE, random_event, witnesses
 TINY = F(1, 10**40)
 
 
+def smaller_side(item):
+    return min(item.value, 1 - item.value)
+
+
 def gate_rows(oracle, name):
     """A gate's leak and each cause state's chance, by the condition that names it."""
     gate = oracle.data["variables"][name]["noisy_or"]
@@ -63,7 +67,7 @@ def test_entries_match_finite_differences_and_the_ends_of_the_swing(seed):
     while not oracle.total(**(evidence := oracle.evidence())):
         with pytest.raises(bn.ImpossibleEvidenceError):
             oracle.net.sensitivity(random_event(oracle), **evidence)
-    hypothesis, swing, relative = random_event(oracle), F(1 + seed % 4, 4), seed % 5 == 0
+    hypothesis, swing, relative = random_event(oracle), F(1 + seed % 4, 4), seed % 3 == 0
     exact, rough = (
         oracle.net.sensitivity(hypothesis, swing=swing, relative=relative, exact=exact, **evidence)
         for exact in (True, False)
@@ -72,7 +76,7 @@ def test_entries_match_finite_differences_and_the_ends_of_the_swing(seed):
     assert sorted(item.name for item in exact) == sorted(known) == sorted(floats)
     now = oracle.total(hypothesis, **evidence) / oracle.total(**evidence)
     assert exact.posterior == now
-    sizes = [abs(item.derivative) * (item.value if relative else 1) for item in exact]
+    sizes = [abs(item.derivative) * (smaller_side(item) if relative else 1) for item in exact]
     assert sizes == sorted(sizes, reverse=True)
 
     for item in exact[:12] + oracle.random.sample(exact, min(12, len(exact))):
@@ -82,7 +86,7 @@ def test_entries_match_finite_differences_and_the_ends_of_the_swing(seed):
 
         step = TINY if item.value < 1 else -TINY
         assert abs(item.derivative - (at(item.value + step) - now) / step) < 1e-30
-        reach = swing * item.value if relative else swing
+        reach = swing * smaller_side(item) if relative else swing
         ends = [at(max(item.value - reach, F(0))), at(min(item.value + reach, F(1)))]
         assert [item.low, item.high] == sorted(now if end is None else end for end in ends)
         assert (at(item.low_at), at(item.high_at)) == (item.low, item.high)
@@ -146,6 +150,120 @@ def test_a_parameter_that_cannot_move_alone_is_said_to_be_so():
     assert "p cannot change alone" in " ".join(str(found).split())
     with pytest.raises(bn.BayesNetError, match="Write rest"):
         net.sweep("p", "X")
+
+
+def either(a, b, **parameters):
+    variables = {"A": a, "B": b, "Top": {"equals": "A or B"}}
+    return bn.Network.from_dict({"parameters": parameters, "variables": variables})
+
+
+def shown(found):
+    """The names in the text, and in the tornado."""
+    text = {
+        item.name for item in found for line in str(found).splitlines() if line.endswith(f"  {item.name}")
+    }
+    assert text == {label.get_text() for label in found.chart().figure.axes[0].get_yticklabels()}
+    return text
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize("rate", [F(1, 1000), F(1, 10**20)])
+@pytest.mark.parametrize("states", [["yes", "no"], ["no", "yes"]])
+def test_a_relative_swing_moves_the_smaller_side_of_a_row(states, rate, exact):
+    b = {"prior": {state: rate if state == "yes" else "rest" for state in states}}
+    found = either({"probability": rate / 10}, b).sensitivity({"Top": "yes"}, relative=True, exact=exact)
+    assert [item.name for item in found] == ["P(B=yes)", "P(B=no)", "P(A=yes)", "P(A=no)"]
+    ends = [float(1 - (1 - rate / 10) * (1 - rate * F(tenths, 10))) for tenths in (9, 11)]
+    for item in found[:2]:
+        assert [item.low, item.high] == pytest.approx(ends, rel=1e-12, abs=0)
+    assert shown(found) == {"P(B=yes)", "P(A=yes)"}
+
+
+def test_a_relative_swing_keeps_rare_states_and_weak_causes_rare():
+    part = {"prior": {"ok": "rest", "worn": 0.002, "broken": 0.001}}
+    gate = {"noisy_or": {"causes": {"Part": {"worn": 0.01, "broken": 0.999}}, "leak": 1e-5}}
+    net = bn.Network.from_dict({"variables": {"Part": part, "Top": gate}})
+    found = net.sensitivity({"Top": "yes"}, relative=True, exact=True)
+    assert all(0.9 < item.low / found.posterior <= item.high / found.posterior < 1.1 for item in found)
+    ends = {item.name: (item.low_at, item.high_at) for item in found}
+    assert ends["P(Part=ok)"] == (F("0.9973"), F("0.9967"))
+    assert ends["P(Top=yes | Part=broken alone)"] == (F("0.9989"), F("0.9991"))
+
+
+@pytest.mark.parametrize(
+    ("value", "written", "step"),
+    [
+        ("0.001", "p", "0.0001"),
+        ("0.999", "1 - p", "0.0001"),
+        ("0.999", "p", "0.0001"),
+        ("0.999", "(1 - p) ** 2", "0.0001"),
+        ("0.999", "0.01 * p + 0.5 * (1 - p)", "0.0001"),
+        ("99.9", "1 - p / 100", "0.01"),
+        ("0.499", "1 - 2 * p", "0.0001"),
+        ("0.9", "0.001 * p", "0.09"),
+        ("1", "0.001 * p", "0.1"),
+        ("3", "0.001 * p", "0.3"),
+        ("-2", "0.01 + 0.001 * p", "0.2"),
+        ("1", "1 - p", "0"),
+    ],
+)
+def test_a_relative_swing_moves_a_parameter_by_its_distance_from_the_nearer_limit(value, written, step):
+    net = either({"probability": 1e-4}, {"probability": written}, p=value)
+    found = net.sensitivity({"Top": "yes"}, relative=True, exact=True)
+    item = found.parameters["p"]
+    assert sorted([item.low_at, item.high_at]) == [F(value) - F(step), F(value) + F(step)]
+    assert "cannot change" not in str(found)
+
+
+def test_a_reliability_ranks_by_its_chance_of_failure():
+    net = either({"probability": "1 - reliability"}, {"probability": 0.01}, reliability=0.999)
+    assert net.sensitivity({"Top": "yes"}, relative=True)[0].name == "P(B=yes)"
+
+
+@pytest.mark.parametrize("relative", [False, True])
+def test_a_rule_is_a_definition_and_is_left_out(relative):
+    found = either({"probability": 1e-4}, {"probability": 1e-3}).sensitivity(
+        {"Top": "yes"}, relative=relative
+    )
+    assert {item.variable for item in found} == {"A", "B"}
+    found = bn.example("monty_hall").sensitivity({"Win": "yes"}, given={"Host": "B"}, relative=relative)
+    assert {item.variable for item in found} == {"Car", "Pick", "Strategy"}
+
+
+@pytest.mark.parametrize(
+    ("value", "row", "plain"),
+    [
+        (0.2, ["p", 0.3, "rest"], "b"),
+        (0.2, ["half", "30%", "rest"], "b"),
+        (0.5, ["p * (1 - p)", 0, "rest"], "b"),
+        (0.2, ["p", "0.5 - p", "rest"], ""),
+        (0.2, ["p", 0.3, 0.5], "bc"),
+        pytest.param(
+            0, ["p", 0.3, "rest"], "b", marks=pytest.mark.xfail(reason="rest skips a zero", strict=True)
+        ),
+    ],
+)
+def test_an_entry_tied_to_a_parameter_is_not_listed_twice(value, row, plain):
+    table = {"yes": row, "no": [0.1, 0.2, "rest"]}
+    x = {"repeat": 2, "states": list("abc"), "parents": ["C"], "table": table}
+    data = {"parameters": {"p": value, "half": "p / 2"}, "variables": {"C": {"probability": 0.4}, "X": x}}
+    found = bn.Network.from_dict(data).sensitivity({"X_1": "c"})
+    expected = {"p", "half", "P(C=yes)", "P(C=no)"}
+    for parent, states in ("yes", plain), ("no", "abc"):
+        expected |= {f"P(X_{copy}={state} | C={parent})" for copy in (1, 2) for state in states}
+    assert sorted(item.name for item in found) == sorted(expected)
+
+
+def test_a_gate_lists_only_its_plain_numbers():
+    gate = {"noisy_or": {"causes": {"A": "p"}, "leak": 0.01}}
+    data = {"parameters": {"p": 0.8}, "variables": {"A": {"probability": "p / 2"}, "E": gate}}
+    found = bn.Network.from_dict(data).sensitivity({"E": "yes"}, relative=True)
+    assert shown(found) == {"p", "P(E=yes | leak)"}
+
+
+def test_a_model_of_parameters_alone_is_not_said_to_be_insensitive():
+    found = bn.example("rare_disease").sensitivity({"Disease": "yes"}, given={"Test_1": "positive"})
+    assert len(found) == 3 and "No table entry" not in str(found)
 
 
 def coins(bias, **more):
@@ -240,6 +358,67 @@ def test_flips_are_found_exactly_where_they_are_rational(row, flips):
                 assert value == expected
             else:
                 assert isinstance(value, float) and value == pytest.approx(float(expected), rel=1e-9)
+
+
+def window(low, high, present):
+    """X is b exactly where p is between `low` and `high`."""
+    lead = f"(p - {low}) * (p - {high}) / 2"
+    prior = {"b": "rest", "a": f"1/2 + {lead}"}
+    return bn.Network.from_dict({"parameters": {"p": present}, "variables": {"X": {"prior": prior}}})
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize("values", [None, [0, 1], [1, 0.5, 1e-9]])
+@pytest.mark.parametrize(
+    ("low", "high", "present"),
+    [
+        ("0.0019", "0.0059", "0.003"),
+        ("0.0019", "0.0059", "0.5"),
+        ("0.00301", "0.00302", "0.5"),
+        ("0.000002", "0.000006", "0.5"),
+        ("0.9941", "0.9981", "0.1"),
+        ("0.504", "0.506", "0.1"),
+        ("0.5", "0.501", "0.1"),
+        ("0.5", "0.51", "0.1"),
+        ("0.43211", "0.43213", "0.9"),
+    ],
+)
+def test_both_flips_of_a_narrow_window_are_found(low, high, present, values, exact):
+    sweep = window(low, high, present).sweep("p", "X", values=values, exact=exact)
+    assert [flip[1:] for flip in sweep.flips] == [("a", "b"), ("b", "a")]
+    error = 0 if exact else (F(high) - F(low)) / 50
+    assert abs(sweep.flips[0].value - F(low)) <= error >= abs(sweep.flips[1].value - F(high))
+    assert str(sweep).count("The most probable state flips at") == 2
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("centre", [F(1, 300), F(1, 3 * 10**7), F(1, 3 * 10**12)])
+def test_a_window_is_found_on_any_scale_near_either_end(centre, mirrored):
+    # The odds of b are 2.01 x / (1 + x²), for x = rate / centre.
+    x = f"({'1 - p' if mirrored else 'p'}) / ({centre})"
+    prior = {"a": "rest", "b": f"2.01 * {x} / (1 + 2.01 * {x} + ({x}) ** 2)"}
+    net = bn.Network.from_dict({"parameters": {"p": 0.5}, "variables": {"X": {"prior": prior}}})
+    sweep = net.sweep("p", "X")
+    roots = [centre * (2.01 + sign * math.sqrt(2.01**2 - 4)) / 2 for sign in (-1, 1)]
+    rates = sorted(1 - flip.value if mirrored else flip.value for flip in sweep.flips)
+    assert rates == pytest.approx(roots, rel=1e-3, abs=0)
+    assert len({part.split(":")[0] for part in str(sweep).split("flips at")[1:]}) == 2
+
+
+def test_a_window_far_below_the_usual_probes_is_found_near_the_present_value():
+    prior = {"a": "rest", "b": "3e-30 * p / (1e-60 + 3e-30 * p + p * p)"}
+    net = bn.Network.from_dict({"parameters": {"p": 2e-29}, "variables": {"X": {"prior": prior}}})
+    roots = [1e-30 * (3 + sign * math.sqrt(5)) / 2 for sign in (-1, 1)]
+    assert [flip.value for flip in net.sweep("p", "X").flips] == pytest.approx(roots, rel=1e-9, abs=0)
+
+
+def test_a_sweep_without_flips_claims_only_what_it_tried():
+    net = window("0.0019", "0.0059", "0.003")
+    for values, ending in ([0.1, 0.2], "values tried from 0.1 to 0.2."), ([0.1], "is a at 0.1."):
+        sweep = net.sweep("p", "X", values=values)
+        text = " ".join(str(sweep).split())
+        assert not sweep.flips and "No flip was found: the most probable state is a at" in text
+        assert text.endswith(ending)
 
 
 def test_a_sweep_stays_where_the_tables_are_valid():
