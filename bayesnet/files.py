@@ -4,13 +4,20 @@ from __future__ import annotations
 
 import gzip
 import os
+import re
 import zlib
 from os import PathLike
 
+from bayesnet.display import quoted
 from bayesnet.errors import InvalidNetworkError, reason_of
 
 MAX_FILE_BYTES = 256 * 2**20
 _CODECS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+# Tools declare Unicode, ASCII or Latin-1 whatever they write, so those are read like any other file.
+_XML_ENCODING = re.compile(
+    rb"""\s*+<\?xml\s[^>]*?encoding\s*+=\s*+["'](?!utf|us-ascii|iso-8859-1\b|windows-1252)([\w.:-]+)""",
+    re.IGNORECASE,
+)
 
 
 def encoding_of(content: bytes | bytearray) -> str | None:
@@ -27,14 +34,32 @@ def encoding_of(content: bytes | bytearray) -> str | None:
 def read_text(path: str | PathLike[str]) -> str:
     """The text of a file, gzipped or not, with Unix line ends. Raises InvalidNetworkError."""
     file = os.fspath(path)
-    content = _read_bytes(path, file)
-    encoding = encoding_of(content)
-    if encoding is None or "\0" in (text := content.decode(encoding).removeprefix("\ufeff")):
+    text = _decoded(_read_bytes(path, file), file)
+    if text is None or "\0" in text:
         problem = "this is a binary file, or text in an unknown encoding"
         raise InvalidNetworkError(problem, "Save it as UTF-8 text.", file=file)
     if not text or text.isspace():
         raise InvalidNetworkError("the file is empty", "`bayesnet new` writes one to start from.", file=file)
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _decoded(content: bytearray, file: str) -> str | None:
+    declared = _XML_ENCODING.match(content)
+    if not declared or content.isascii():
+        encoding = encoding_of(content)
+        return encoding and content.decode(encoding).removeprefix("\ufeff")
+    encoding = declared[1].decode()
+    try:
+        return content.decode(encoding)
+    except (LookupError, UnicodeError) as error:
+        fault = "is unknown" if isinstance(error, LookupError) else "its text is not in"
+        raise InvalidNetworkError(
+            f"the file declares the encoding {quoted(encoding)}, which {fault}",
+            "Save it as UTF-8, and declare that.",
+            value=encoding,
+            file=file,
+            line=1,
+        ) from None
 
 
 def _read_bytes(path: str | PathLike[str], file: str) -> bytearray:

@@ -23,27 +23,38 @@ def test_valid_utf8_is_never_taken_for_something_else(tmp_path):
         assert files.read_text(tmp_path / "a") == text
 
 
-@pytest.mark.parametrize(
-    ("declared", "saved", "name", "readable"),
-    [
-        ("ISO-8859-2", "iso8859_2", "Łódź", False),
-        ("windows-1251", "cp1251", "Дождь", False),
-        ("ISO-8859-15", "iso8859_15", "5 €", False),
-        ("windows-1251", "cp1251", "Rain", True),
-        ("ISO-8859-1", "cp1252", "5 €", True),
-        ("UTF-8", "cp1252", "très", True),
-        ("US-ASCII", "utf-8", "Дождь", True),
-    ],
-)
-def test_xml_in_another_code_page_is_refused_and_never_garbled(tmp_path, declared, saved, name, readable):
-    path = tmp_path / "a.xmlbif"
+def declaring(path, declared, saved, name):
     bn.Network.from_dict({"variables": {name: {"probability": 0.5}}}).save(path)
     path.write_bytes(path.read_text(encoding="utf-8").replace("UTF-8", declared).encode(saved))
-    if readable:
-        assert list(bn.load(path).variables) == [name]
-    else:
-        with pytest.raises(bn.InvalidNetworkError, match=f"{declared}.*Save it as UTF-8"):
-            bn.load(path)
+    return path
+
+
+@pytest.mark.parametrize("extension", ["xmlbif", "xdsl"])
+@pytest.mark.parametrize(
+    ("declared", "saved", "name"),
+    [
+        ("GB2312", "gb2312", "患者"),
+        ("ISO-8859-2", "iso8859_2", "Łódź"),
+        ("Shift_JIS", "shift_jis", "表示"),
+        ("windows-1251", "cp1251", "Дождь"),
+        ("ISO-8859-15", "iso8859_15", "cœur"),
+        ("windows-1251", "utf-16", "Дождь"),
+        ("ANSI", "ascii", "Rain"),
+        ("ISO-8859-1", "cp1252", "cœur"),
+        ("UTF-8", "cp1252", "très"),
+        ("US-ASCII", "utf-8", "Дождь"),
+    ],
+)
+def test_xml_is_read_in_the_code_page_that_it_declares(tmp_path, extension, declared, saved, name):
+    assert list(bn.load(declaring(tmp_path / f"a.{extension}", declared, saved, name)).variables) == [name]
+
+
+@pytest.mark.parametrize(
+    ("declared", "fault"), [("GB2312", "not in"), ("ANSI", "unknown"), ("hex", "unknown")]
+)
+def test_xml_that_cannot_be_read_as_it_declares_is_refused(tmp_path, declared, fault):
+    with pytest.raises(bn.InvalidNetworkError, match=f"line 1: .*{declared}.*{fault}.*Save it as UTF-8"):
+        bn.load(declaring(tmp_path / "a.xml", declared, "cp1252", "très"))
 
 
 def test_line_ends_and_gzip_are_undone(tmp_path):

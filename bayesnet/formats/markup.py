@@ -19,7 +19,6 @@ NAMES = (
 )
 # The text is already decoded, so the parser never sees the declaration. JavaBayes writes it in capitals.
 _DECLARED = re.compile(r"\s*+<\?xml\s[^>]*+>", re.IGNORECASE)
-_FOREIGN = re.compile(r"encoding\s*=\s*.(?!utf|us-ascii|iso-8859-1\b|windows-1252)([\w.-]+)", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -85,11 +84,6 @@ def parse(text: str) -> Element:
     parser.CharacterDataHandler = lambda piece: open_elements[-1].pieces.append(piece)
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
     if declared := _DECLARED.match(text):
-        if (foreign := _FOREIGN.search(declared[0])) and not text.isascii():
-            problem = f"the file declares the encoding {quoted(foreign[1])}, which would garble its names"
-            raise InvalidNetworkError(
-                problem, "Save it as UTF-8, and declare that.", value=foreign[1], line=1
-            )
         text = "\n" * declared[0].count("\n") + text[declared.end() :]
     try:
         parser.Parse(text, True)
