@@ -14,7 +14,9 @@ from tests import samples
 from tests.oracle import SHARED, shared
 from tests.samples import BIF, DNE, FILES, NET, UAI, XDSL, XMLBIF, content
 
-pytestmark = pytest.mark.filterwarnings("error::bayesnet.BayesNetWarning", "error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::bayesnet.BayesNetWarning", "error::RuntimeWarning", "ignore:.*holds saved findings"
+)
 
 INDEX = json.loads((SHARED / "files/index.json").read_text()) if (SHARED / "files").exists() else {}
 GARDEN = {name: (samples.STATES[name], samples.PARENTS[name], rows) for name, rows in samples.ROWS.items()}
@@ -78,7 +80,7 @@ def test_rows_are_rescaled_silently_then_with_a_warning_then_refused(load, name)
     assert lawn.table[5] == pytest.approx([0.65 / 1.0000009, 0.3500009 / 1.0000009], abs=1e-15)
     with pytest.warns(bn.BayesNetWarning, match=r"(Rain=no, Hose=high|0=1, 1=2) sums to 0\.99\.") as caught:
         *_, lawn = with_entry("0.34").variables.values()
-    assert len(caught) == 1
+    assert sum("saved findings" not in str(warning.message) for warning in caught) == 1
     assert lawn.table[5] == pytest.approx([65 / 99, 34 / 99], abs=1e-15)
     for entry, message in [
         ("0.33", "sums to 0.98"),
@@ -295,6 +297,10 @@ def test_files_from_other_tools_have_their_outcome(name):
             net = bn.load(shared(f"files/{name}"))
     except bn.InvalidNetworkError as error:
         assert "refuse" in entry["outcome"] and error.line
+        if entry.keys() & {"expected_utility", "temporal"}:
+            assert re.search("decision|temporal", error.problem)
+        else:
+            assert "priors" not in entry
         return
     assert "open" in entry["outcome"]
     marginals = net.marginals()

@@ -28,6 +28,7 @@ _READERS = {
     ".bifxml": "xmlbif",
     ".net": "hugin",
     ".hugin": "hugin",
+    ".oobn": "hugin",
     ".xdsl": "xdsl",
     ".dne": "netica",
     ".dnet": "netica",

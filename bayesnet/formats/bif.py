@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesnet.display import printable, quoted
+from bayesnet.errors import InvalidNetworkError
 from bayesnet.formats.draft import Draft, Node, parse_numbers
-from bayesnet.formats.properties import notes_in
-from bayesnet.formats.scanner import C_COMMENT, Scanner, Syntax
+from bayesnet.formats.properties import annotate, notes_in
+from bayesnet.formats.scanner import C_COMMENT, URL_TAIL, Scanner, Syntax
 from bayesnet.model.variable import Array
 
-_SYNTAX = Syntax("/", C_COMMENT, r'"[^"\n]*+"', str)
+_SYNTAX = Syntax("/", f"{URL_TAIL}|{C_COMMENT}", r'"[^"\n]*+"', str)
 _BLOCK = re.compile(r"[\s;]*+(?:((?a:network|variable|probability))\b([^{};]*+)\{|\Z)", re.IGNORECASE)
 # A property that lacks its semicolon ends where a line starts something else.
 _PROPERTY = r"property\b(?P<property>(?:[^;\n]++|\n\s*+(?![}(]|(?:property|type|table|default)\b))*+)"
@@ -30,6 +31,12 @@ _STATEMENTS = {
     ]
 }
 _OTHER_TYPE = re.compile(r"[\s;]*+type\s++(?!discrete)(\w+)", re.IGNORECASE)
+# pgmpy quotes no state, so commas also lie inside names: within brackets, or with no space after them.
+_BRACKETED = r"[(\[][^()\[\]]*+[)\[\]]"
+_NAMES_WITH_COMMAS = (
+    re.compile(rf"(?:{_BRACKETED}|[^,])++"),
+    re.compile(rf"(?:{_BRACKETED}|[^,]|,(?!\s))++"),
+)
 _ROW_END = np.float64("inf").tobytes()
 
 
@@ -43,12 +50,30 @@ def read(text: str) -> Draft:
     return _Reader(text).read()
 
 
+def _split(text: str, count: int | None) -> list[str]:
+    """The names in a list: between commas if that gives `count` of them, or else between spaces.
+
+    >>> _split("(0, 40], over 40", 2), _split("yes no", 2)
+    (['(0, 40]', ' over 40'], ['yes', 'no'])
+    """
+    names = text.split(",")
+    if count is None and len(names) > 1:
+        return _NAMES_WITH_COMMAS[0].findall(text)
+    if len(names) == count:
+        return names
+    for pattern in _NAMES_WITH_COMMAS:
+        if len(names := pattern.findall(text)) == count:
+            return names
+    return text.replace(",", " ").split()
+
+
 class _Reader:
     def __init__(self, text: str) -> None:
         self.scanner = Scanner(text, _SYNTAX)
         self.draft = Draft(self.scanner.line_at)
         # Large networks repeat a few patterns of row labels many times over.
         self.known_labels: dict[tuple[object, ...], Array | None] = {}
+        self.miscount = ""
 
     def read(self) -> Draft:
         tables = []
@@ -58,11 +83,18 @@ class _Reader:
             elif keyword == "probability":
                 tables.append(block)
             else:
-                notes = self._notes(block)
+                notes = notes_in(self._properties(block))
                 self.draft.title = notes["title"] or self.scanner.string(block.header)
                 self.draft.description, self.draft.source = notes["description"], notes["source"]
-        for block in tables:
-            self._table(block)
+        try:
+            for block in tables:
+                self._table(block)
+        except InvalidNetworkError as error:
+            if self.miscount:
+                error.remedy += f" {self.miscount}: put double quotes round any state that holds a comma."
+            raise
+        if self.miscount:
+            self.draft.doubts.append(f"{self.miscount}; the list was used.")
         return self.draft
 
     def _blocks(self) -> Iterator[tuple[str, _Block]]:
@@ -85,16 +117,12 @@ class _Reader:
         if not start:
             raise self.scanner.unexpected("a `network`, `variable` or `probability` block", at)
 
-    def _notes(self, block: _Block) -> dict[str, str]:
+    def _properties(self, block: _Block) -> list[str]:
         properties = [found["property"] for found in block.statements if found.lastgroup == "property"]
-        return notes_in(map(self.scanner.string, properties))
+        return list(map(self.scanner.string, properties))
 
     def _names(self, text: str, count: int | None) -> list[str]:
-        """Names with commas between them, which may then hold spaces, or else with spaces between them."""
-        names = text.split(",")
-        if len(names) != count and (count is not None or len(names) == 1):
-            names = text.replace(",", " ").split()
-        return list(map(self.scanner.string if "\0" in text else str.strip, names))
+        return list(map(self.scanner.string if "\0" in text else str.strip, _split(text, count)))
 
     def _variable(self, block: _Block) -> None:
         name = self.scanner.string(block.header)
@@ -105,14 +133,11 @@ class _Reader:
         listed, count = types[0]["states"], int(types[0]["count"]) if types[0]["count"] else None
         states = self._names(listed, count)
         # The tables have to fit the list, so a wrong count cannot change the numbers.
-        if count is not None and count != len(states) and not self.draft.doubts:
-            self.draft.doubts.append(
-                f"{quoted(name)} declares {count} states and lists {len(states)}; the list was used."
-            )
+        if count is not None and count != len(states) and not self.miscount:
+            self.miscount = f"{quoted(name)} declares {count} states and lists {len(states)}"
         node = self.draft.declare(name, states, block.at)
         if len(block.statements) > 1:
-            notes = self._notes(block)
-            node.title, node.description = notes["title"], notes["description"]
+            annotate(self.draft, node, self._properties(block))
 
     def _family(self, block: _Block) -> Node:
         header = block.header.strip()

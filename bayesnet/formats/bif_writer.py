@@ -12,9 +12,9 @@ from bayesnet.model.graph import Model
 
 _QUOTABLE = ('[^"\0-\x1f\ud800-\udfff]+', "a name there holds no double quote or control character")
 _BARE = re.compile(r'(?:[^\s"{}();,|/]|/(?![/*]))+')
-# BIF strings have no escapes. Even inside one, pyAgrum ends a property at a semicolon, and pgmpy
-# starts a block at either of these words.
-_AWKWARD = re.compile(r'["\\\n\r};]|^\s|\s$|v(?=ariable)|p(?=robability)')
+# BIF strings have no escapes. Even inside one, pyAgrum ends a property at a semicolon, and pgmpy and R's
+# bnlearn take braces and these words for the file's own.
+_AWKWARD = re.compile(r'["\\\n\r{};]|^\s|\s$|v(?=ariable)|p(?=robability)|t(?=ype\s+discrete)')
 
 
 def write(model: Model) -> Iterator[str]:

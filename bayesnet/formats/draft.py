@@ -6,12 +6,14 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Literal
 
 import numpy as np
 
 from bayesnet.display import listed, quoted
 from bayesnet.errors import InvalidNetworkError
+from bayesnet.formats.findings import Findings, kept_and_lost
 from bayesnet.model.graph import Model
 from bayesnet.model.labels import Labels, shared_labels
 from bayesnet.model.variable import MAX_TABLE_ENTRIES, ROW_TOLERANCE, Array, Variable, rescaled
@@ -62,6 +64,20 @@ def parse_numbers(text: str) -> Array | None:
         return None
 
 
+def filled_names(names: Sequence[str], fallbacks: Sequence[str]) -> list[str]:
+    """`names`, with the fallback at the same position for each that is blank or missing.
+
+    >>> filled_names(["", "Summer"], ["0", "1", "2"])
+    ['0', 'Summer', '2']
+    """
+    return [name or fallback for name, fallback in zip_longest(names, fallbacks, fillvalue="")]
+
+
+def is_uniform(rows: Array) -> bool:
+    """Whether no row favours any of several states, as in a table that nobody has filled in."""
+    return rows.shape[1] > 1 and bool((rows == rows[:, :1]).all())
+
+
 class Draft:
     """The nodes that a reader has found. `line_at` turns the reader's places into line numbers."""
 
@@ -70,6 +86,9 @@ class Draft:
         self.nodes: dict[str, Node] = {}
         self.title = self.description = self.source = ""
         self.doubts: list[str] = []  # each becomes a warning once the whole file has been accepted
+        self.saved = Findings("Saved findings")
+        self.cases: list[Findings] = []  # further findings, where a format saves several sets
+        self.checks: list[Callable[[Model], None]] = []  # those that need the finished model
         self._entries = 0
         self._unmodelled: dict[str, tuple[str, int]] = {}
         self._worst = ROW_TOLERANCE, ""
@@ -93,7 +112,7 @@ class Draft:
 
     def line_of(self, path: tuple[str | int, ...]) -> int | None:
         """The line of the variable that an error's path leads to."""
-        node = self.nodes.get(str(path[1])) if len(path) > 1 else None
+        node = self.nodes.get(str(path[1])) if len(path) > 1 and path[0] == "variables" else None
         return self.line_at(node.table_at if path[-1] == "parents" else node.at) if node else None
 
     def declare(
@@ -176,6 +195,8 @@ class Draft:
     def table(self, node: Node, numbers: Array, at: int, *, child_slowest: bool = False) -> Array:
         """A whole table as rows. The last parent changes fastest."""
         width = len(node.states)
+        if width == 1 and not len(numbers):
+            numbers = np.ones(node.height)
         self.counted(numbers, node.height * width, f"the table of {quoted(node.name)}", at)
         node.table_at = at
         return numbers.reshape(width, -1).T.copy() if child_slowest else numbers.reshape(-1, width)
@@ -212,6 +233,9 @@ class Draft:
             raise InvalidNetworkError("no variable is declared", "Check that the extension names the format.")
         by_width: dict[int, list[tuple[Node, Array]]] = {}
         for node in self.nodes.values():
+            if node.rows is None and len(node.states) == 1:
+                node.height = node.height or 1
+                node.rows = np.ones((node.height, 1))
             if node.rows is None:
                 raise self.error(
                     f"{quoted(node.name)} has no table", "Give its probabilities.", node.at, node.name
@@ -229,10 +253,24 @@ class Draft:
         if worst_row := self._worst[1]:
             self.doubts.append(f"rows that do not sum to 1 were rescaled. The worst: {worst_row}.")
         title = "" if self.title.lower() in _UNTITLED else self.title
-        return Model(tuple([variables[name] for name in self.nodes]), title, self.description, self.source)
+        cases = [self.saved, *self.cases]
+        self.doubts += kept_and_lost(cases)
+        model = Model(
+            tuple([variables[name] for name in self.nodes]),
+            title,
+            self.description,
+            self.source,
+            questions=tuple(case.question() for case in cases if case.given or case.likelihood),
+        )
+        for check in self.checks:
+            check(model)
+        return model
 
     def checked(self, rows: Array, nodes: Sequence[Node]) -> Array:
         """The rows of these nodes, one after another, rescaled. The worst is remembered for the warning."""
+        if not rows.min() >= 0:
+            # Subtracting from 1 in single precision leaves entries like -1.19e-7.
+            rows[(rows < 0) & (rows >= -ROW_TOLERANCE)] = 0.0
         with np.errstate(over="ignore", invalid="ignore"):
             gaps = np.abs(rows.sum(axis=1) - 1)
         sound = gaps.max() <= ROUNDING_TOLERANCE and rows.min() >= 0

@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 import numpy as np
 
 from bayesnet.display import quoted
-from bayesnet.formats.draft import ROUNDING_TOLERANCE, Draft, Node
+from bayesnet.formats.draft import ROUNDING_TOLERANCE, Draft, Node, filled_names, is_uniform
 from bayesnet.formats.scanner import ESCAPED_STRING, Block, Scanner, Syntax, unescaped
 from bayesnet.formats.writing import check_names, escaped, row_texts, without_controls
 from bayesnet.model.graph import Model
@@ -24,9 +24,15 @@ _UNMODELLED = {
     "utility": "a utility node",
     "function": "a function node",
     "temporal": "a temporal node",
-    "instance": "an instance of a class",
-    "class": "a class of an object-oriented or temporal model",
+    "class": "a class beside other classes or nodes",
 }
+# Looked for before the outline, which cannot follow the semicolon among an instance's bindings.
+_INSTANCE = re.compile(r"instance\s++(\w++)\s*+:")
+_EXPRESSION = re.compile(r"[^\s(),]")
+_EVEN_DISTRIBUTION = re.compile(r"Distribution\s*+\(\s*+([\d.]++)(?:\s*+,\s*+\1)++\s*+\)")
+# R's bnlearn searches whole lines for braces and for these words in lower case, even inside strings.
+_SAFE_PUNCTUATION = str.maketrans('"{}', "'()")
+_KEYWORD = re.compile(r"node(?=\s+\w)|potential(?=\s*\()|states(?=\s*+=?\s*+\()")
 _NODE_NAMES = (r"(?a)[A-Za-z_]\w*", "a name there is ASCII letters, digits and _, and starts with no digit")
 _STATES = ("[^\0-\x1f\ud800-\udfff]+", "a state there holds no control character")
 
@@ -35,13 +41,13 @@ def read(text: str) -> Draft:
     scanner = Scanner(text, _SYNTAX)
     draft = Draft(scanner.line_at)
     potentials = []
-    for block in scanner.outline().blocks:
+    for block in _blocks(scanner, draft):
         words = scanner.words(block.header.replace("|", " "))
         keywords = [word.lower() for word in words[:-1] or words]
         if keywords[:1] == ["potential"]:
             potentials.append(block)
         elif keywords == ["net"]:
-            draft.title = _prose(scanner, block, "label") or _prose(scanner, block, "name")
+            draft.title = _prose(scanner, block, "label") or _prose(scanner, block, "name") or draft.title
             draft.description, draft.source = (
                 _prose(scanner, block, "hr_desc"),
                 _prose(scanner, block, "source"),
@@ -50,8 +56,7 @@ def read(text: str) -> Draft:
             title, description = _prose(scanner, block, "label"), _prose(scanner, block, "hr_desc")
             draft.declare(words[-1], _states(scanner, block), block.at, title, description)
         elif keyword := next(filter(_UNMODELLED.__contains__, keywords), None):
-            name = words[1] if keyword == "instance" and len(words) > 1 else words[-1]
-            draft.unmodelled(name, _UNMODELLED[keyword], block.at)
+            draft.unmodelled(words[-1], _UNMODELLED[keyword], block.at)
             continue
         else:
             raise scanner.unexpected("a `net`, `node` or `potential` block", block.at)
@@ -65,21 +70,36 @@ def read(text: str) -> Draft:
     return draft
 
 
+def _blocks(scanner: Scanner, draft: Draft) -> list[Block]:
+    """The file's blocks. A lone class without instances is a plain network, and stands for `net`."""
+    if instance := _INSTANCE.search(scanner.text):
+        draft.unmodelled(instance[1], "an instance of a class", instance.start())
+        draft.refuse_unmodelled()
+    blocks = scanner.outline().blocks
+    match [(block, block.header.split()) for block in blocks if block.header.strip() != "net"]:
+        case [(block, ["class", name])]:
+            draft.title = scanner.string(name)
+            return [Block("net", block.at, block.fields), *block.blocks]
+    return blocks
+
+
 def _prose(scanner: Scanner, block: Block, name: str) -> str:
     """A field's text, or the exact copy that our writer adds if no other tool has edited it since."""
     text, exact = scanner.value(block, name), unquote(scanner.value(block, f"{name}_encoded"))
-    return exact if _without_quotes(exact) == text else text
+    return exact if exact and _safe_prose(exact) == _safe_prose(text) else text
 
 
 def _states(scanner: Scanner, block: Block) -> list[str]:
     states = scanner.items(block, "states")
-    if any(states):
+    if states and all(states):
         return states
     # Numbered and interval nodes may leave their labels blank.
     values = scanner.items(block, "state_values")
     if scanner.value(block, "subtype") == "interval":
         values = [f"{low} - {high}" for low, high in pairwise(values)]
-    return values or list(map(str, range(len(states))))
+    if any(states) and len(values) != len(states):
+        values = []
+    return filled_names(states if any(states) else [], values or list(map(str, range(len(states)))))
 
 
 def _potential(scanner: Scanner, draft: Draft, block: Block) -> Node:
@@ -88,13 +108,30 @@ def _potential(scanner: Scanner, draft: Draft, block: Block) -> Node:
     if len(children) != 1:
         raise scanner.unexpected("`potential ( Child | Parent Parent )`, with one child,", block.at)
     node = draft.link(children[0], scanner.words(given), block.at)
-    if "data" in block.fields:
-        data = block.fields["data"]
-        node.rows = draft.table(node, draft.numbers(*data), data.at)
-    elif "model_data" in block.fields:
-        problem = f"{quoted(node.name)} is given by an equation (`model_data`) without a table"
-        raise draft.error(problem, "Have Hugin generate the table, and save again.", block.at)
+    data, equation = block.fields.get("data"), block.fields.get("model_data")
+    numbers = draft.numbers(*data) if data else np.empty(0)
+    if equation and _awaits_table(equation.text, numbers, len(node.states)):
+        lack = "beside a placeholder for its table" if data else "without a table"
+        raise draft.error(
+            f"{quoted(node.name)} is given by an equation (`model_data`) {lack}",
+            "Have Hugin generate the table, and save again. If `data` is right, remove `model_data`.",
+            block.at,
+        )
+    if data:
+        node.rows = draft.table(node, numbers, data.at)
     return node
+
+
+def _awaits_table(equation: str, numbers: Array, width: int) -> bool:
+    """Whether an equation has yet to become a table. Until it does, `data` is uniform or has rows of ones."""
+    if width == 1 or not _EXPRESSION.search(equation):
+        return False
+    if not len(numbers) or len(numbers) % width:
+        return True
+    rows = numbers.reshape(-1, width)
+    if is_uniform(rows):
+        return bool(_EXPRESSION.search(_EVEN_DISTRIBUTION.sub("", equation)))
+    return bool((rows == 1).all(axis=1).any())
 
 
 def _normalise_counts(draft: Draft, nodes: list[Node]) -> None:
@@ -146,16 +183,18 @@ def _string(text: str) -> str:
 
 
 def _fields(**fields: str) -> Iterator[str]:
-    """Prose. Several readers stop at an escaped quote, so they get apostrophes, and we an exact copy."""
+    """Prose in a form that other readers cannot misread and, where that differs, an exact copy for us."""
     for name, text in fields.items():
-        if text := without_controls(text):
-            yield f"    {name} = {_string(_without_quotes(text))};"
-        if '"' in text:
+        text = without_controls(text)
+        if safe := _safe_prose(text):
+            yield f"    {name} = {_string(safe)};"
+        if safe != text:
             yield f'    {name}_encoded = "{quote(text)}";'
 
 
-def _without_quotes(text: str) -> str:
-    return text.replace('"', "'")
+def _safe_prose(text: str) -> str:
+    """Text without keywords, braces, or the escaped quotes at which several readers stop."""
+    return _KEYWORD.sub(lambda keyword: keyword[0].capitalize(), text.translate(_SAFE_PUNCTUATION))
 
 
 def _nested_rows(variable: Variable) -> Iterator[str]:

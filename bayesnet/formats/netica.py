@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
 from itertools import pairwise
 
-import numpy as np
-
 from bayesnet.display import printable, quoted
-from bayesnet.formats.draft import Draft, Node, parse_numbers
-from bayesnet.formats.scanner import C_COMMENT, ESCAPED_STRING, Block, Field, Scanner, Syntax, unescaped
-from bayesnet.model.variable import Array
+from bayesnet.formats import netica_tables
+from bayesnet.formats.draft import Draft, Node, filled_names, parse_numbers
+from bayesnet.formats.scanner import C_COMMENT, ESCAPED_STRING, Block, Scanner, Syntax, unescaped
 
 MAX_INHERITED = 10_000_000
 
@@ -22,9 +19,6 @@ _UNMODELLED = {
     "DISCONNECTED": "a disconnected link",
     "ASSUME": "an assumption node",
 }
-_INNERMOST = re.compile(r"\([^()]*+\)")
-_INDEX = re.compile(r"#(\d{1,9})")
-_UNDEFINED = re.compile(r"@\w+|\*")
 
 
 def read(text: str) -> Draft:
@@ -54,9 +48,14 @@ class _Reader:
         draft.description = scanner.value(net, "comment")
         declared = [(self._declare(block), block) for block in (*top, *net.blocks)]
         draft.refuse_unmodelled()
+        tables = netica_tables.Tables(scanner, draft)
         for name, block in declared:
             if name:
-                self._table(draft.link(name, scanner.items(block, "parents"), block.at), block)
+                node = draft.link(name, self._full_list(block, "parents"), block.at)
+                numbers = parse_numbers(scanner.value(block, "levels"))
+                levels = [] if numbers is None else numbers.tolist()
+                tables.read(node, block, levels)
+                self._finding(node, block, levels)
         return draft
 
     def _declare(self, block: Block) -> str:
@@ -111,78 +110,52 @@ class _Reader:
         return self.scanner.value(block, "discrete").upper() == "FALSE"
 
     def _states(self, name: str, block: Block) -> list[str]:
-        scanner = self.scanner
-        if states := scanner.items(block, "states"):
-            return states
-        levels = scanner.items(block, "levels")
+        """Each state's name, or else its title, its level or its number."""
+        states, titles = self.scanner.entries(block, "states"), self.scanner.entries(block, "statetitles")
+        levels = self._full_list(block, "levels")
         if self._continuous(block):
             levels = [low if low == high else f"{low} to {high}" for low, high in pairwise(levels)]
-        titles = scanner.items(block, "statetitles")
-        if all(titles) and len(set(titles)) == len(titles) >= max(len(levels), 1):
-            return titles
-        if levels or not re.fullmatch("[0-9]{1,9}", count := scanner.value(block, "numstates")):
-            return levels
-        self.spare_states -= int(count)
+        if states and all(states):
+            return states
+        count = len(levels) or self._numstates(name, block)
+        # A comma at the end of a list is a slip, unless there is a state for it to stand for.
+        if states and not states[-1] and len(states) != count:
+            states.pop()
+        if titles and not titles[-1] and len(titles) - 1 == (count or len(states)):
+            titles.pop()
+        numbers = list(map(str, range(count or len(states) or len(titles))))
+        titled = filled_names(titles, levels or numbers)
+        if len(titled) > len(numbers):
+            problem = f"{quoted(name)} has {len(titles)} `statetitles` for {len(numbers)} states"
+            raise self.draft.error(problem, "Give each state one.", block.fields["statetitles"].at)
+        return filled_names(states, titled if len(set(titled)) == len(titled) else levels or numbers)
+
+    def _numstates(self, name: str, block: Block) -> int:
+        written = self.scanner.value(block, "numstates")
+        count = int(written) if re.fullmatch("[0-9]{1,9}", written) else 0
+        self.spare_states -= count
         if self.spare_states < 0:
-            raise self.draft.error(
-                f"the file is too short for the {count} states of {quoted(name)}",
-                "Correct `numstates`.",
-                block.at,
-            )
-        return list(map(str, range(int(count))))
+            problem = f"the file is too short for the {count} states of {quoted(name)}"
+            raise self.draft.error(problem, "Correct `numstates`.", block.at)
+        return count
 
-    def _table(self, node: Node, block: Block) -> None:
-        field = block.fields.get("probs") or block.fields.get("functable")
-        if field is None:
-            if "equation" in block.fields:
-                problem = f"{quoted(node.name)} is given by an equation without a table"
-                raise self.draft.error(problem, "Use Netica's Equation to Table, and save again.", block.at)
-        elif ("@" in field.text or "*" in field.text) and (gap := _UNDEFINED.search(field.text)):
-            problem = f"the table of {quoted(node.name)} has an undefined entry, {quoted(gap[0])}"
-            raise self.draft.error(problem, "Fill it in.", field.at + gap.start())
-        elif "probs" in block.fields and "#" not in field.text:
-            node.rows = self._probabilities(node, field)
+    def _full_list(self, block: Block, name: str) -> list[str]:
+        """A list in which nothing can stand in for an empty entry."""
+        entries = self.scanner.entries(block, name)
+        if "" in entries[:-1]:
+            problem = f"entry {entries.index('') + 1} of `{name}` is empty"
+            raise self.draft.error(problem, "Fill it in, or remove its comma.", block.fields[name].at)
+        return list(filter(None, entries))
+
+    def _finding(self, node: Node, block: Block, levels: list[float]) -> None:
+        """Netica saves a state as `evidence`, a number as `value`, and other findings as `likelihood`."""
+        key = next((key for key in ("evidence", "likelihood", "value") if key in block.fields), "")
+        written = self.scanner.value(block, key)
+        if not written or netica_tables.UNDEFINED.fullmatch(written):
+            return
+        if key == "likelihood" or "," in block.fields[key].text:
+            weights = parse_numbers(written) if all(self.scanner.entries(block, key)) else None
+            self.draft.saved.weigh(node.name, node.labels, [] if weights is None else weights.tolist())
         else:
-            words = self.scanner.words(field.text)
-            levels = parse_numbers(block.fields["levels"].text) if "levels" in block.fields else None
-            values = [] if levels is None else levels.tolist()
-            results = {word: self._result(node, word, values, field.at) for word in dict.fromkeys(words)}
-            node.rows = self.draft.certain(node, [results[word] for word in words], field.at)
-
-    def _probabilities(self, node: Node, field: Field) -> Array:
-        numbers, given = self.draft.numbers(*field), len(node.states) - 1
-        if len(numbers) == node.height * given:
-            # Early Netica leaves out each row's last entry. Rows must then be bracketed one by one,
-            # or a table that has lost some rows could pass for this.
-            rows = _INNERMOST.findall(field.text)
-            if len(rows) == node.height and all(len(self.scanner.words(row)) == given for row in rows):
-                first = numbers.reshape(node.height, given)
-                with np.errstate(over="ignore", invalid="ignore"):
-                    last = np.maximum(np.round(1 - first.sum(axis=1), 15), 0)
-                numbers = np.column_stack([first, last]).ravel()
-        return self.draft.table(node, numbers, field.at)
-
-    def _result(self, node: Node, word: str, levels: list[float], at: int) -> int:
-        """The state that an entry of a function table stands for: `#2`, a value, or a name."""
-        count = len(node.states)
-        if (index := _INDEX.fullmatch(word)) and int(index[1]) < count:
-            return int(index[1])
-        if not word[:1].isalpha() and (number := parse_numbers(word)) is not None and len(number) == 1:
-            value = float(number[0])
-            if len(levels) == count and value in levels:
-                return levels.index(value)
-            if len(levels) == count + 1 and (state := _interval(levels, value)) is not None:
-                return state
-        return self.draft.state(node, word, at)
-
-
-def _interval(levels: list[float], value: float) -> int | None:
-    """The interval that holds a value. Each includes its lower bound, and the highest both bounds."""
-    rising = levels if levels[0] <= levels[-1] else levels[::-1]
-    if not rising[0] <= value <= rising[-1]:
-        return None
-    last = len(levels) - 2
-    interval = min(bisect_right(rising, value) - 1, last)
-    if interval > 0 and rising[interval - 1] == value:
-        interval -= 1  # a repeated level makes a state of that one value
-    return interval if rising is levels else last - interval
+            state = netica_tables.coded_state(node, written, levels)
+            self.draft.saved.observe(node.name, node.labels, written if state is None else node.states[state])

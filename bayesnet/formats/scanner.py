@@ -18,6 +18,8 @@ MAX_DEPTH = 100
 MAX_PARTS = 10_000_000
 
 C_COMMENT = r"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)"
+# Matched where a comment could be, and kept, so that the slashes of an address start no comment.
+URL_TAIL = r'://[^\s;"]*+'
 ESCAPED_STRING = r'"(?:[^"\\]++|\\(?s:.))*+"?'
 
 # Text never holds a NUL, so it can mark the tokens that stand for strings.
@@ -78,6 +80,8 @@ class Scanner:
 
         def replacement(match: re.Match[str]) -> str:
             found = match[0]
+            if found.startswith("://"):
+                return found
             if found[0] != '"':
                 if found.startswith("/*") and not found.endswith("*/"):
                     raise _unclosed("comment", "*/", match)
@@ -130,6 +134,14 @@ class Scanner:
         if "=" in text:
             raise self.error(f"`{name}` runs into the next field", "End it with a semicolon.", at)
         return self.words(text)
+
+    def entries(self, block: Block, name: str) -> list[str]:
+        """As `items`, for a list with commas: an entry that is left empty keeps its place."""
+        items = self.items(block, name)
+        parts = block.fields[name].text.split(",") if name in block.fields else []
+        if len(parts) < 2 or "" not in [part.strip("() \t\n\xa0") for part in parts]:
+            return items
+        return [word for part in parts for word in self.words(part) or [""]]
 
     def outline(self) -> Block:
         """The whole file as nested blocks of `name = value;` fields."""

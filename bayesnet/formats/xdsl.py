@@ -10,9 +10,11 @@ import numpy as np
 from bayesnet.display import quoted
 from bayesnet.formats import markup
 from bayesnet.formats.draft import Draft, Node
+from bayesnet.formats.findings import Findings
 from bayesnet.formats.markup import Element
 from bayesnet.formats.scanner import unescaped
 from bayesnet.formats.writing import MAX_GATE_ROWS
+from bayesnet.model.labels import Labels
 from bayesnet.model.variable import Array
 
 _LAST_MISORDERING_AGRUM = (3, 3, 1)
@@ -51,6 +53,7 @@ def from_element(root: Element) -> Draft:
         raise draft.error(problem, "Unroll it in GeNIe, and save the result.", dynamic.line)
     for element in elements:
         _table(draft, element)
+    draft.cases = [_case(draft, case) for cases in root.all("cases") for case in cases.all("case")]
     draft.title = root.attributes.get("id", "")
     for extensions in root.all("extensions"):
         for genie in extensions.all("genie"):
@@ -59,6 +62,15 @@ def from_element(root: Element) -> Draft:
             _describe(draft, genie)
             _allow_for_agrum(draft, genie.attributes.get("app", ""))
     return draft
+
+
+def _case(draft: Draft, case: Element) -> Findings:
+    """A case that GeNIe's Case Manager saved."""
+    findings = Findings(case.attributes.get("name", ""), " ".join(case.texts("comment")))
+    for evidence in case.all("evidence"):
+        name, state = evidence.attributes.get("node", ""), evidence.attributes.get("state", "")
+        findings.observe(name, draft.nodes[name].labels if name in draft.nodes else Labels([]), state)
+    return findings
 
 
 def _describe(draft: Draft, group: Element) -> None:
@@ -86,6 +98,8 @@ def _table(draft: Draft, element: Element) -> None:
         _noisy_max(draft, element, name, parents)
         return
     node = draft.link(name, parents, element.line)
+    if len(node.states) == 1 and not any(element.texts("probabilities", "resultingstates")):
+        return
     if element.tag == "cpt":
         table = element.one("probabilities")
         node.rows = draft.table(node, draft.numbers(table.text, table.line), table.line)

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from bayesnet.display import quoted
 from bayesnet.formats import markup, xdsl
 from bayesnet.formats.draft import Draft
 from bayesnet.formats.markup import Element, content
-from bayesnet.formats.properties import notes_in
+from bayesnet.formats.properties import annotate, notes_in
 from bayesnet.formats.writing import check_names, row_texts
 from bayesnet.model.graph import Model
 
+_AGRUM_MARK = "<PROPERTY>software aGrUM</PROPERTY>"
+_AGRUM_COMMENT = re.compile(r"<!- OUTCOME [^<>\n]*+>")
+_AGRUM_TEXT = re.compile(r"(<(NAME|PROPERTY|OUTCOME|FOR|GIVEN)>)(?!<!)(.*?)(?=</\2>|\Z)", re.DOTALL)
+_BARE_AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)")
+
 
 def read(text: str) -> Draft:
-    root = markup.parse(text)
+    root = markup.parse(_well_formed(text))
     if root.tag == "smile":
         return xdsl.from_element(root)
     draft = Draft()
@@ -33,17 +39,29 @@ def read(text: str) -> Draft:
                 draft.unmodelled(name, f"a node of the type {quoted(kind)}", variable.line)
                 break
         else:
-            notes, states = notes_in(variable.texts("property")), variable.texts("outcome", "value")
-            draft.declare(name, states, variable.line, notes["title"], notes["description"])
+            node = draft.declare(name, variable.texts("outcome", "value"), variable.line)
+            annotate(draft, node, variable.texts("property"))
     draft.refuse_unmodelled()
     for definition in network.all("definition", "probability"):
         _only(draft, definition, "for", "given", "table", "property")
         node = draft.link(definition.one("for").text.strip(), definition.texts("given"), definition.line)
+        if len(node.states) == 1 and not definition.all("table"):
+            continue
         table = definition.one("table")
         # <PROBABILITY> belongs to version 0.2, which orders its tables as BIF does.
         early = definition.tag == "probability"
         node.rows = draft.table(node, draft.numbers(table.text, table.line), table.line, child_slowest=early)
     return draft
+
+
+def _well_formed(text: str) -> str:
+    """aGrUM escapes nothing in names and descriptions, and version 2.2.1 mistypes a comment."""
+
+    def escaped(element: re.Match[str]) -> str:
+        return element[1] + _BARE_AMPERSAND.sub("&amp;", element[3]).replace("<", "&lt;").replace(">", "&gt;")
+
+    text = _AGRUM_COMMENT.sub("", text)
+    return _AGRUM_TEXT.sub(escaped, text) if _AGRUM_MARK in text else text
 
 
 def _only(draft: Draft, element: Element, *tags: str) -> None:
