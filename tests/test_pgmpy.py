@@ -115,6 +115,41 @@ def test_from_pgmpy_matches_a_parents_states_by_name(pgmpy):
         assert bn.from_pgmpy(pgmpy_pair(states)).query("B", given={"1": True})["y"] == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("named", [(), ("A",), ("B",)])
+def test_from_pgmpy_takes_unnamed_states_in_order(pgmpy, named):
+    from pgmpy.factors.discrete import TabularCPD
+    from pgmpy.models import DiscreteBayesianNetwork
+
+    states = {"A": ["on", "off"], "B": ["y", "n"]}
+    names = {name: states[name] for name in named}
+    model = DiscreteBayesianNetwork([("A", "B")])
+    model.add_cpds(
+        TabularCPD("A", 2, [[0.3], [0.7]], state_names={"A": states["A"]}),
+        TabularCPD("B", 2, [[0.9, 0.2], [0.1, 0.8]], ["A"], [2], state_names=names),
+    )
+    net = bn.from_pgmpy(model)
+    assert net.variables["B"].states == (("y", "n") if "B" in named else ("0", "1"))
+    assert list(net.query("B", given={"A": "on"}).values()) == pytest.approx([0.9, 0.1])
+
+    model.add_cpds(TabularCPD("B", 2, [[0.9, 0.2, 0], [0.1, 0.8, 1]], ["A"], [3], state_names=names))
+    with pytest.raises(bn.InvalidNetworkError, match="gives 'A' 3 states, but its own table has 2"):
+        bn.from_pgmpy(model)
+
+
+def test_we_read_the_intervals_and_addresses_that_pgmpy_writes_in_bif(pgmpy, tmp_path):
+    from pgmpy.readwrite import BIFWriter
+
+    text = BIF.replace("off", '"(0, 40]"').replace("low", '"(40, inf)"').replace("yes", '"1,5 mm"')
+    (tmp_path / "a.bif").write_text(text)
+    net = bn.load(tmp_path / "a.bif")
+    model = net.to_pgmpy()
+    model.nodes["Rain"]["description"] = "https://example.org/rain"
+    BIFWriter(model).write(str(tmp_path / "b.bif"))
+    again = bn.load(tmp_path / "b.bif")
+    assert content(again) == content(net)
+    assert again.variables["Rain"].description == "https://example.org/rain"
+
+
 def test_from_pgmpy_refuses_what_is_not_a_whole_network(pgmpy):
     from pgmpy.models import DiscreteBayesianNetwork, DiscreteMarkovNetwork
 

@@ -62,7 +62,8 @@ def from_pgmpy(network: Any) -> Model:
     for name in network.nodes:
         if name not in tables:
             raise InvalidNetworkError(f"{quoted(name)} has no TabularCPD", "Add one, or fit the model first.")
-        draft.declare(str(name), list(map(str, tables[name].state_names[name])), 0)
+        states = tables[name].state_names.get(name, range(tables[name].cardinality[0]))
+        draft.declare(str(name), list(map(str, states)), 0)
     for name in network.nodes:
         table, arrows = tables[name], list(network.predecessors(name))
         parents = table.variables[1:]
@@ -75,7 +76,8 @@ def from_pgmpy(network: Any) -> Model:
         node = draft.link(str(name), list(map(str, parents)), 0)
         values = np.asarray(table.values, dtype=float)
         for axis, (parent, declared) in enumerate(zip(parents, node.parents, strict=True), 1):
-            values = values.take(_state_order(node, declared, table.state_names[parent]), axis)
+            order = _state_order(node, declared, table.state_names.get(parent), values.shape[axis])
+            values = values.take(order, axis)
         node.rows = draft.table(node, values.ravel(), 0, child_slowest=True)
     model = draft.build()
     for doubt in draft.doubts:
@@ -83,8 +85,16 @@ def from_pgmpy(network: Any) -> Model:
     return model
 
 
-def _state_order(child: Node, parent: Node, names: list[Any]) -> list[int]:
+def _state_order(child: Node, parent: Node, names: list[Any] | None, size: int) -> list[int]:
     """Where each of a parent's states lies in its child's table, which names them again in its own order."""
+    if size != len(parent.states):
+        raise InvalidNetworkError(
+            f"the table of {quoted(child.name)} gives {quoted(parent.name)} {size} states, "
+            f"but its own table has {len(parent.states)}",
+            "Correct evidence_card.",
+        )
+    if names is None:
+        return list(range(size))  # with no names to match, the order is the parent's own
     positions = {str(name): position for position, name in enumerate(names)}
     if len(names) == len(parent.states) and positions.keys() == set(parent.states):
         return [positions[state] for state in parent.states]
