@@ -16,7 +16,7 @@ from bayesnet.model.declarations import MAX_VARIABLES, RULES, Outline, copy_name
 from bayesnet.model.fields import at, is_empty, known_keys, mapping, plain_copy, text, wrong_shape
 from bayesnet.model.gates import read_chance, read_gate
 from bayesnet.model.graph import Model, parents_first
-from bayesnet.model.labels import Labels, shared_labels
+from bayesnet.model.labels import Labels, Names, shared_labels
 from bayesnet.model.parameters import Dual, Numbers, read_parameters
 from bayesnet.model.tables import Scope, Written, read_table
 from bayesnet.model.variable import MAX_TABLE_ENTRIES, Array, Declaration, Variable, rescaled
@@ -83,7 +83,7 @@ class _Builder:
         self.owners: dict[str, int] = {}  # the declaration that makes each variable
         self.copies: list[list[str]] = []
         bodies = [self._declare(name, written) for name, written in declared.items()]
-        names = Labels(self.owners)
+        names = Names(self.owners)
         self.outlines: list[Outline] = []
         for name, body in zip(declared, bodies, strict=True):
             with at("variables", name):

@@ -15,6 +15,7 @@ from bayesnet.model.fields import (
     known_keys,
     mapping,
     name_list,
+    none_missing,
     repeated,
     twice,
     wrong_shape,
@@ -150,6 +151,8 @@ def _states(name: str, body: dict[str, Any], kind: str, depth: int) -> Labels | 
     if "states" in body:
         with at("states"):
             declared = _declared_states(body["states"])
+        # The body is what gets saved, and a value such as 1.0 would be written under another name.
+        body["states"] = list(declared.names)
     if kind in ("probability", "noisy_or"):
         return _gate_states(body, kind, declared)
     if declared or kind == "equals":
@@ -161,7 +164,8 @@ def _states(name: str, body: dict[str, Any], kind: str, depth: int) -> Labels | 
         and all(row)
         and not any(isinstance(v, dict | list) for v in row.values())
     ):
-        return shared_labels(tuple(row))
+        with at(kind):
+            return shared_labels(none_missing(tuple(row), "state"))
     remedy = "Add them, as in states: [low, high]."
     if np.isscalar(row) and str(row)[:1].isdigit():
         remedy = "A row has a number per state, like {yes: 30%, no: rest}."

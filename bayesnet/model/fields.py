@@ -13,6 +13,8 @@ from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError, InvalidNetworkError, UnknownNameError
 from bayesnet.model.labels import Labels, loose
 from bayesnet.model.numbers import described
+from bayesnet.model.values import Missing, name_of
+from bayesnet.model.variable import Array
 
 MAX_NESTING = 200
 
@@ -82,17 +84,19 @@ def plain_copy(data: Any) -> Any:
         if type(value) is list:
             result = [item if type(item) in _SCALARS else copy(item, depth) for item in value]
         elif hasattr(value, "items"):
-            result = {str(k): v if type(v) in _SCALARS else copy(v, depth) for k, v in value.items()}
+            result = {name_of(k): v if type(v) in _SCALARS else copy(v, depth) for k, v in value.items()}
             if len(result) < len(value):
-                keys = [str(key) for key, _ in value.items()]
+                keys = [name_of(key) for key, _ in value.items()]
                 raise twice(repeated(keys), "key")
         elif isinstance(value, np.ndarray):
             numeric = value.ndim > 0 and value.dtype.kind in "fiu"
-            result = np.array(value) if numeric else copy(value.tolist(), depth)
+            result = np.array(value) if numeric else copy(_items(value), depth)
         elif isinstance(value, str | bytes | set | frozenset) or not hasattr(value, "__iter__"):
             return str(value) if isinstance(value, str) else value
         elif hasattr(value, "__len__"):
-            result = copy(list(value), depth - 1)
+            # Iterating over a polars or pyarrow column would widen a float32 0.1 to 0.10000000149011612.
+            narrow = hasattr(value, "__array__") and np.asarray(value).dtype in (np.float16, np.float32)
+            result = copy(np.asarray(value) if narrow else list(value), depth - 1)
         else:
             return value
         copies[id(value)] = result
@@ -100,6 +104,11 @@ def plain_copy(data: Any) -> Any:
         return result
 
     return copy(data, 0)
+
+
+def _items(array: Array) -> Any:
+    """As `tolist`, which would widen narrow floats and turn nanoseconds into bare counts."""
+    return list(array) if array.ndim and array.dtype.kind in "fmM" else array.tolist()
 
 
 def repeated(names: Iterable[str]) -> str:
@@ -189,16 +198,29 @@ def text(fields: dict[str, Any], key: str) -> str:
 def name_list(value: Any, kind: str) -> tuple[str, ...]:
     """Distinct names from a list, or from one name alone."""
     if isinstance(value, np.ndarray):
-        value = value.tolist()
+        value = _items(value)
     if not isinstance(value, list):
         if not isinstance(value, str | None):
             raise wrong_shape(value, f"a list of {kind} names", "Write it like [first, second].")
         return (value,) if value else ()
     for number, name in enumerate(value):
-        if (type(name) is not str and isinstance(name, dict | list | np.ndarray)) or name == "":
+        if not name if isinstance(name, str) else isinstance(name, dict | list | np.ndarray):
             remedy = "Put a name in quotes if it has a colon or brackets."
             raise placed(wrong_shape(name, f"the name of a {kind}", remedy), number)
-    names = tuple(map(str, value))
+    names = none_missing(tuple(map(name_of, value)), kind)
     if len(set(names)) < len(names):
         raise twice(repeated(names), kind)
+    return names
+
+
+def none_missing(names: tuple[str, ...], kind: str) -> tuple[str, ...]:
+    """The names, unless one was made from a missing value."""
+    for name in names:
+        if isinstance(name, Missing):
+            raise InvalidNetworkError(
+                f"{name} is a missing value, not the name of a {kind}",
+                "Leave it out, as column.dropna().unique() does: a blank in a case means unobserved. "
+                f"For a {kind} of that name, write the text {quoted(name)}.",
+                value=str(name),
+            )
     return names

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
-from collections.abc import Iterable
-from decimal import Decimal
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 from heapq import nlargest
 from itertools import pairwise
 
 from bayesnet.display import listed, quoted
 from bayesnet.errors import UnknownNameError
+from bayesnet.model.values import as_float32, meaning, name_of
 
-_NUMERAL = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d{1,4})?", re.ASCII)
-_TRUTH = {"true": "yes", "false": "no"}
+_COUNTERPARTS: dict[object, object] = {"yes": 1, "no": 0, 1: "yes", 0: "no"}
 
 
 def loose(text: str) -> str:
@@ -22,42 +20,53 @@ def loose(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip().casefold())
 
 
-def _meaning(text: str) -> object:
-    """What makes `1` the same as `1.0`, and `true` the same as `yes`."""
-    return Decimal(text) if _NUMERAL.fullmatch(text) else _TRUTH.get(text, text)
-
-
 class Labels:
     """Distinct names in order.
 
     >>> Labels(["TRUE", "FALSE"]).find(True), Labels(["1", "0"]).find(1.0), Labels(["a", "b"]).find(0)
     (0, 0, None)
+    >>> Labels(["yes", "no"]).find(0), Labels(["0", "1"]).find(True), Labels(["1", "2", "3"]).find(True)
+    (1, 1, None)
     """
 
     def __init__(self, names: Iterable[str]) -> None:
         self.names = tuple(names)
         self.positions = {name: position for position, name in enumerate(self.names)}
+        self._groups: dict[Callable[[str], object], dict[object, list[int]]] = {}
 
-    @cached_property
-    def _alike(self) -> tuple[dict[object, list[int]], dict[object, list[int]]]:
-        by_spelling: dict[object, list[int]] = {}
-        by_meaning: dict[object, list[int]] = {}
-        for position, name in enumerate(self.names):
-            by_spelling.setdefault(loose(name), []).append(position)
-            by_meaning.setdefault(_meaning(loose(name)), []).append(position)
-        return by_spelling, by_meaning
+    def _grouped(self, key: Callable[[str], object]) -> dict[object, list[int]]:
+        """The positions of the names, by the `key` of their loose text."""
+        if key not in self._groups:
+            groups: dict[object, list[int]] = {}
+            for position, name in enumerate(self.names):
+                groups.setdefault(key(loose(name)), []).append(position)
+            self._groups[key] = groups
+        return self._groups[key]
 
     def _candidates(self, value: object) -> list[int]:
-        text = str(value)
+        text = value if type(value) is str else name_of(value)
         if text in self.positions:
             return [self.positions[text]]
-        by_spelling, by_meaning = self._alike
-        return by_spelling.get(loose(text)) or by_meaning.get(_meaning(loose(text)), [])
+        text = loose(text)
+        for key in (str, meaning, as_float32):
+            if found := self._grouped(key).get(key(text)):
+                return found
+        return []
 
-    def find(self, value: object) -> int | None:
+    def spelt(self, value: object) -> int | None:
         """The position of the exact match, or else of the only loose one."""
         candidates = self._candidates(value)
         return candidates[0] if len(candidates) == 1 else None
+
+    def find(self, value: object) -> int | None:
+        """As `spelt`. Where the only two names are yes and no, 1 and 0 find them too, and the reverse."""
+        position = self.spelt(value)
+        if position is None and len(self.names) == 2:
+            pair = self._grouped(meaning)
+            if pair.keys() in ({"yes", "no"}, {0, 1}):
+                counterpart = _COUNTERPARTS.get(meaning(loose(name_of(value))))
+                return pair[counterpart][0] if counterpart in pair else None
+        return position
 
     def position(self, value: object, kind: str) -> int:
         """As `find`, but a miss raises UnknownNameError. `kind` reads like "a state of Taxi"."""
@@ -72,7 +81,7 @@ class Labels:
 
         positions = self._candidates(value)
         if not positions:
-            by_spelling, text = self._alike[0], loose(str(value))[:200]
+            by_spelling, text = self._grouped(str), loose(name_of(value))[:200]
             # difflib is slow on thousands of names, and a slip leaves most pairs of letters in place.
             pairs = set(pairwise(text))
             likely = nlargest(
@@ -84,6 +93,12 @@ class Labels:
         remedy = f"Did you mean {' or '.join(map(quoted, near))}? " if near else ""
         remedy += f"Choose from: {listed(self.names)}" if self.names else "There are none."
         return UnknownNameError(f"{quoted(value)} is not {kind}", remedy, suggestions=near)
+
+
+class Names(Labels):
+    """The names of variables. Two that are called 0 and 1 do not stand for no and yes."""
+
+    find = Labels.spelt
 
 
 @lru_cache(maxsize=4096)

@@ -60,7 +60,8 @@ def by_state(written: dict[str, Any], name: str, states: Labels) -> dict[int, st
 
 def _named_row(written: object, name: str, states: Labels) -> list[Any]:
     size = len(states.names)
-    state = None if written is None else states.find(written)
+    # Where a row belongs, 1 or 0 looks like a probability, so it does not stand for yes or no.
+    state = None if written is None else states.spelt(written)
     if state is not None:
         return [float(other == state) for other in range(size)]
     if is_keyword(written, "uniform"):

@@ -13,7 +13,7 @@ import numpy as np
 from bayesnet.display import listed, quoted
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.model.gates import YES_NO
-from bayesnet.model.labels import Labels, loose
+from bayesnet.model.labels import Labels, Names, loose
 from bayesnet.model.rule_syntax import FUNCTIONS, TRUTHS, Rule, Word, refusal
 from bayesnet.model.rule_values import (
     Fault,
@@ -112,7 +112,7 @@ class _Walker:
 
     def __init__(self, rule: Rule, scopes: Sequence[Scope]) -> None:
         self.rule, self.scopes = rule, scopes
-        self.names = Labels(scope.name for scope in scopes)
+        self.names = Names(scope.name for scope in scopes)
         self.work = 0
         # Variables with one state take no axis, as NumPy has only 64.
         self.shape = [len(scope.labels.names) for scope in scopes if len(scope.labels.names) > 1]
