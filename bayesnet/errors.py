@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+import warnings
 from typing import Any
 
 
@@ -85,6 +87,14 @@ class TooLargeError(BayesNetError):
         super().__init__(message)
         self.estimate = estimate
         self.limit = limit
+
+
+def warn(message: str) -> None:
+    """Issue a BayesNetWarning that points at the caller's own line, however deep in the package it arises."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, BayesNetWarning, stacklevel=level)
 
 
 def reason_of(error: BaseException) -> str:

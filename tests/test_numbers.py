@@ -25,6 +25,8 @@ from bayesnet.model.numbers import to_fraction
         ),
         (F(1, 10**6), ["1 in 1,000,000", "1 in 1.000.000", "1/1,000,000", "1 in 10^6", "1 in 1e6"]),
         (F(999, 1000), ["1 - 1 in 1000"]),
+        (F(2, 5), ["1 in 2,5", "1 in 2.5", "1/2.50", "40,0000%", "0,4000"]),
+        (F(1), ["1,0000", "1,00", "100,00 %", "1/1.0"]),
         (F(-4), ["-2**2"]),
         (F(512), ["2^3^2"]),
         (F(10), ["010", 10, np.int8(10)]),
@@ -43,6 +45,13 @@ def test_every_spelling_gives_the_exact_value(expected, spellings):
         *((bad, "not a number") for bad in ["", "abc", "nan", "1.2.3", "1 1/2", "4:1", "1 +", "0x10", "٣"]),
         *((bad, "not a number") for bad in [float("nan"), float("inf"), None, True, [1], Decimal("NaN"), 1j]),
         *((bad, "thousands separator") for bad in ["1 in 1.000", "1/1.000", "1,000", "12,500%"]),
+        *((f"1 in {bad}", "wrong place") for bad in ["10,0000", "1,0000", "1000,000", "10,00", "1,2345"]),
+        *((bad, "wrong place") for bad in ["1/10,0000", "1 in 10.0000", "1 in 1000.000", "1 in (10,0000)"]),
+        *((bad, "wrong place") for bad in ["10,0000", "2500,125", "20,0000 in 1,000,000"]),
+        *(
+            (f"1 in {bad}", "not a number")
+            for bad in ["1,00,000", "1,000,00", "10 0000", "1,000.000", "1'00"]
+        ),
         *((bad, "outside the range") for bad in ["1e-400", "1e400", "1e999999999", "1e-200 * 1e-200"]),
         pytest.param(F(1, 10**400), "outside the range", id="tiny fraction"),
         ("9**9**9", "digits"),

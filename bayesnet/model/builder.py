@@ -12,12 +12,23 @@ import numpy as np
 
 from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError, InvalidNetworkError
-from bayesnet.model.declarations import MAX_VARIABLES, RULES, Outline, copy_names, outline, read_body, rule_of
+from bayesnet.model.declarations import (
+    MAX_VARIABLES,
+    OWN_KEYS,
+    RULES,
+    Outline,
+    copy_names,
+    outdented,
+    outline,
+    read_body,
+    rule_of,
+)
 from bayesnet.model.fields import at, is_empty, known_keys, mapping, plain_copy, text, wrong_shape
 from bayesnet.model.gates import read_chance, read_gate
 from bayesnet.model.graph import Model, parents_first
 from bayesnet.model.labels import Labels, Names, shared_labels
 from bayesnet.model.parameters import Dual, Numbers, read_parameters
+from bayesnet.model.states import meant_states
 from bayesnet.model.tables import Scope, Written, read_table
 from bayesnet.model.variable import MAX_TABLE_ENTRIES, Array, Declaration, Variable, rescaled
 
@@ -71,6 +82,8 @@ def _scenario_fields(data: Any) -> dict[str, Any]:
         with at("bayesnet"):
             remedy = f"Upgrade bayesnet to read a later format, or write bayesnet: {FORMAT_VERSION}"
             raise wrong_shape(version, f"format version {FORMAT_VERSION}", remedy)
+    if "variables" in data and (stray := next((key for key in data if key in OWN_KEYS), None)):
+        raise outdented(stray, stray)
     return known_keys(data, SCENARIO_KEYS, "a scenario")
 
 
@@ -88,11 +101,18 @@ class _Builder:
         for name, body in zip(declared, bodies, strict=True):
             with at("variables", name):
                 self.outlines.append(outline(name, body, names))
-        self.states: list[Any] = [own.states for own in self.outlines]
+        children: list[list[tuple[Outline, int]]] = [[] for _ in self.outlines]
+        for own in self.outlines:
+            for place, parent in enumerate(own.parents):
+                children[self.owners[parent]].append((own, place))
+        self.states: list[Any] = []
+        for own, users in zip(self.outlines, children, strict=True):
+            with at("variables", own.name, "states"):
+                self.states.append(meant_states(own, users))
 
     def _declare(self, name: str, written: Any) -> dict[str, Any]:
         with at("variables", name):
-            body = read_body(written)
+            body = read_body(name, written)
             copies = copy_names(name, body, MAX_VARIABLES - len(self.owners))
             for made in copies:
                 if self.owners.setdefault(made, len(self.copies)) != len(self.copies):
@@ -115,7 +135,7 @@ class _Builder:
                     from bayesnet.model.rules import equals
 
                     states, results[number] = equals(
-                        rule_of(own.body, own.kind), own.name, own.states, parents
+                        rule_of(own.body, own.kind), own.name, self.states[number], parents
                     )
                     self.states[number] = shared_labels(states)
                     entries = self._entries(number, parents)

@@ -23,6 +23,7 @@ from bayesnet.model.fields import (
 from bayesnet.model.gates import YES_NO, gate_fields
 from bayesnet.model.labels import Labels, loose, shared_labels
 from bayesnet.model.numbers import described
+from bayesnet.model.ranges import has_dots, is_short
 from bayesnet.model.rule_syntax import TRUTHS, Rule, parse_rule
 
 MAX_VARIABLES = 1_000_000
@@ -30,10 +31,12 @@ MAX_VARIABLES = 1_000_000
 KINDS = ("prior", "probability", "table", "uniform_where", "equals", "noisy_or")
 RULES = ("uniform_where", "equals")
 VARIABLE_KEYS = Labels(["states", "parents", *KINDS, "repeat", "title", "description"])
+OWN_KEYS = frozenset(["states", "parents", *KINDS, "repeat"])  # those that only a variable has
+INDENT_FURTHER = "Indent it further than its variable's name, in line with that variable's other keys."
 
 
 class Outline(NamedTuple):
-    """`states` is None for an `equals` that finds its own."""
+    """`states` are as written, with no range filled in, and None for an `equals` that finds its own."""
 
     name: str
     body: dict[str, Any]
@@ -42,9 +45,16 @@ class Outline(NamedTuple):
     states: Labels | None
 
 
-def read_body(written: Any) -> dict[str, Any]:
+def read_body(name: str, written: Any) -> dict[str, Any]:
+    # A variable may be called parents or table, if it has a variable's keys.
+    if name in OWN_KEYS and not (isinstance(written, dict) and OWN_KEYS & set(map(loose, written))):
+        raise outdented(name)
     body = mapping(written, "a variable's keys", "{probability: 30%} or {prior: {low: 80%, high: 20%}}")
     return known_keys(body, VARIABLE_KEYS, "a variable")
+
+
+def outdented(key: str, *path: str) -> InvalidNetworkError:
+    return InvalidNetworkError(f"{quoted(key)} belongs to a variable", INDENT_FURTHER, value=key, path=path)
 
 
 def copy_names(name: str, body: dict[str, Any], room: int) -> list[str]:
@@ -187,7 +197,8 @@ def _first_row(table: Any, depth: int) -> Any:
 
 
 def _declared_states(written: Any) -> Labels:
-    if isinstance(written, str) or not (states := name_list(written, "state")):
+    bare = isinstance(written, str) and ("," in written or not is_short([written]))
+    if bare or not (states := name_list(written, "state", may_repeat=has_dots)):
         raise wrong_shape(written, "a list of one or more states", "Write it like states: [low, high].")
     return shared_labels(states)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import Any
 
@@ -195,7 +195,9 @@ def text(fields: dict[str, Any], key: str) -> str:
     return "" if value is None else str(value).strip()
 
 
-def name_list(value: Any, kind: str) -> tuple[str, ...]:
+def name_list(
+    value: Any, kind: str, may_repeat: Callable[[str], bool] = lambda _name: False
+) -> tuple[str, ...]:
     """Distinct names from a list, or from one name alone."""
     if isinstance(value, np.ndarray):
         value = _items(value)
@@ -209,7 +211,9 @@ def name_list(value: Any, kind: str) -> tuple[str, ...]:
             raise placed(wrong_shape(name, f"the name of a {kind}", remedy), number)
     names = none_missing(tuple(map(name_of, value)), kind)
     if len(set(names)) < len(names):
-        raise twice(repeated(names), kind)
+        once = [name for name in names if not may_repeat(name)]
+        if len(set(once)) < len(once):
+            raise twice(repeated(once), kind)
     return names
 
 

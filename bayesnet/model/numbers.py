@@ -29,6 +29,9 @@ _TOKEN = re.compile(
     r"(?:[0-9]+(?:[.,_'’ ][0-9]+)*\.?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|" + NAME.pattern + r"|\*\*|\S"
 )
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,_'’ ])\d{3}(\1\d{3})*")
+# Decimals that look more like a count with a slip in it: first anywhere, then as a divisor.
+# A row from a spreadsheet may hold 1,0000 for certainty.
+_MISPLACED = (r"[1-9]\d{3,},\d{3}|(?!1,)[1-9]\d*,\d*000", r"[1-9]\d*(,\d{3,}|,\d*0|\.\d*000)")
 _SIGNS = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*", "÷": "/", "⁄": "/", "％": "%"})
 _PARTS = {"%": 100, "‰": 1000}
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
@@ -155,8 +158,11 @@ def _read_text(text: str) -> float | Fraction | Formula:
     return formula if formula.names else formula.evaluate({})
 
 
-def _numeral(token: str, after: str) -> Fraction:
-    """The value of digits that may have a decimal comma or a separator between thousands."""
+def _numeral(token: str, after: str, is_part: bool) -> Fraction:
+    """The value of digits that may have a decimal comma or a separator between thousands.
+
+    They come `after` some other token, and `is_part` says that a % or ‰ follows.
+    """
     grouped = _GROUPED.fullmatch(token)
     if grouped and grouped[1] in ".," and not grouped[2]:
         # One point or comma before three digits marks decimals in some countries and thousands in others.
@@ -166,6 +172,10 @@ def _numeral(token: str, after: str) -> Fraction:
             whole, decimal = token.replace(grouped[1], ""), float(token.replace(",", "."))
             remedy = f"Write {whole} or {decimal:.4f}, whichever you mean."
             raise _refusal(token, "could have a thousands separator or a decimal mark", remedy)
+    elif not grouped and not is_part and re.fullmatch(_MISPLACED[after in ("in", "/")], token):
+        whole, short = re.sub("[.,]", "", token), token.replace(",", ".").rstrip("0").rstrip(".")
+        remedy = f"Write {whole} without it, or {short} if it is a decimal mark."
+        raise _refusal(token, "has a thousands separator in the wrong place", remedy)
     digits = token.replace(grouped[1], "") if grouped else token.replace(",", ".")
     match = DECIMAL.fullmatch(digits)
     if not match:
@@ -246,7 +256,7 @@ class _Parser:
         elif NAME.fullmatch(token) and token != "in":
             self.steps.append(token)
         elif token.lstrip(".")[:1].isdigit():
-            self.steps.append(_numeral(token, before))
+            self.steps.append(_numeral(token, before, self.tokens[self.position] in _PARTS))
         else:
             raise _refusal(self.text, "is not a number")
         if part := self._take(*_PARTS):

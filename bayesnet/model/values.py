@@ -31,6 +31,8 @@ def name_of(value: Any) -> str:
     """
     if isinstance(value, str | int):
         return str(value)
+    if value is ...:
+        return "..."
     if _is_missing(value):
         return Missing(value)
     if isinstance(value, np.datetime64 | np.timedelta64):

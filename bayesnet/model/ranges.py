@@ -1,0 +1,131 @@
+"""States written in short: `1..6`, `[1, 2, ..., 6]`, `[0, 5, ..., 20]` and `[A, B, ..., F]`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import takewhile
+from typing import NamedTuple
+
+from bayesnet.display import listed, quoted
+from bayesnet.errors import InvalidNetworkError
+
+MAX_RANGE_STATES = 100_000
+
+_DOTS = re.compile(r"(\.(?: ?\.)+|[…⋯]+)")
+_NUMBERED = re.compile(r"(\D*?)(-?\d{1,30}(?:\.(\d{1,30}))?)(\D*)", re.ASCII)
+_LETTERED = re.compile(r"(.*[ _]|)([A-Za-z])")
+
+
+class _Term(NamedTuple):
+    """A state that can be counted on from. Those of one `series` differ only in their value."""
+
+    series: tuple[str, str, str]  # the text before, the text after, and the alphabet's first letter if any
+    value: Fraction
+    places: int = 0  # digits after the point
+    width: int = 0  # digits before it, where they start with a zero
+
+
+def has_dots(name: str) -> bool:
+    return _DOTS.search(name) is not None
+
+
+def is_short(names: Sequence[str]) -> bool:
+    """Whether the list has an ellipsis or is one range. Labels such as `[0..5, 6..10]` are neither."""
+    return has_dots("\n".join(names)) and any(map(_DOTS.fullmatch, _items(names)))
+
+
+def expanded(names: Sequence[str]) -> list[str]:
+    """The list with each ellipsis filled in. Raises InvalidNetworkError.
+
+    >>> expanded(["1..3"]), expanded(["none", "0", "0.25", "...", "1"])
+    (['1', '2', '3'], ['none', '0', '0.25', '0.5', '0.75', '1'])
+    """
+    items, start = _items(names), 0
+    states: list[str] = []
+    for at, item in enumerate(items):
+        if not _DOTS.fullmatch(item):
+            states.append(item)
+            continue
+        try:
+            states += _between(items[start:at][-3:], items[at + 1 : at + 3], MAX_RANGE_STATES - len(states))
+        except ValueError as reason:
+            raise InvalidNetworkError(
+                f"[{listed(names)}] cannot be filled in: {reason}",
+                "Write it like [1, 2, ..., 6] or [0, 0.5, ..., 2], or list every state. "
+                f"If {quoted(next(filter(has_dots, names)))} is a state, name it in a row.",
+                value=list(names),
+            ) from None
+        start = at + 1
+    return states
+
+
+def _items(names: Sequence[str]) -> Sequence[str]:
+    """The names, with dots set apart from their neighbours in `[1..6]` and `[1, 2, 3 ... 6]`."""
+    dotted = [at for at, name in enumerate(names) if has_dots(name)]
+    if len(dotted) != 1:
+        return names
+    at = dotted[0]
+    parts = [part.strip() for part in _DOTS.split(names[at]) if part.strip()]
+    items = [*names[:at], *parts, *names[at + 1 :]]
+    if len(names) == 1:
+        return items
+    # Beside other states, `3..6` and a last `3...` are the labels of bins.
+    counted = ".." not in parts and all(_term(item) or has_dots(item) for item in items)
+    return items if counted and not has_dots(items[0]) and not has_dots(items[-1]) else names
+
+
+def _term(name: str) -> _Term | None:
+    if match := _NUMBERED.fullmatch(name):
+        before, number, decimals, after = match.groups("")
+        whole = number.lstrip("-").partition(".")[0]
+        return _Term((before, after, ""), Fraction(number), len(decimals), len(whole) * (whole[0] == "0"))
+    if match := _LETTERED.fullmatch(name):
+        return _Term((match[1], "", "A" if match[2].isupper() else "a"), Fraction(ord(match[2])))
+    return None
+
+
+def _between(before: Sequence[str], after: Sequence[str], room: int) -> list[str]:
+    """The states that an ellipsis stands for. Raises ValueError with the reason if they are not clear."""
+    if not before or not after or has_dots(after[0]):
+        raise ValueError("the dots need a state on each side")
+    last = _term(after[0])
+
+    def in_series(names: Sequence[str]) -> list[_Term]:
+        terms = filter(None, takewhile(lambda t: t and last and t.series == last.series, map(_term, names)))
+        return list(terms)
+
+    leading, trailing = in_series(before[::-1])[::-1], in_series(after)
+    if not last or not leading:
+        raise ValueError(f"there is no way to count from {quoted(before[-1])} to {quoted(after[0])}")
+    first = leading[-1].value
+    step = first - leading[-2].value if len(leading) > 1 else Fraction(1 if last.value > first else -1)
+    if len(leading) == 1 and any(
+        t.places or t.value not in (first, last.value, last.value + step) for t in leading + trailing
+    ):
+        raise ValueError("the step is not clear without two states before the dots")
+    if not step or (len(leading) == 3 and leading[1].value - leading[0].value != step):
+        raise ValueError("the steps before the dots are not even")
+    steps = (last.value - first) / step
+    if steps.denominator != 1 or steps < 1:
+        raise ValueError(
+            f"steps of {float(step):g} do not lead from {quoted(before[-1])} to {quoted(after[0])}"
+        )
+    if steps > room:
+        raise ValueError(f"it has more than the limit of {MAX_RANGE_STATES:,} states")
+    return _spelt([first + step * number for number in range(1, int(steps))], [*leading, last])
+
+
+def _spelt(values: Sequence[Fraction], like: Sequence[_Term]) -> list[str]:
+    """The values in the style of the terms that were written: `1.50` beside `0.50`, and `03` beside `01`."""
+    before, after, alphabet = like[0].series
+    places, width = max(term.places for term in like), max(term.width for term in like)
+    fixed = all(term.places == places for term in like)
+
+    def numeral(value: Fraction) -> str:
+        whole, part = divmod(int(abs(value) * 10**places), 10**places)
+        decimals = f"{part:0{places}}" if fixed and places else f"{part:0{places}}".rstrip("0")
+        return f"{'-' * (value < 0)}{whole:0{width}}.{decimals}".rstrip(".")
+
+    return [before + (chr(int(value)) if alphabet else numeral(value)) + after for value in values]
