@@ -53,7 +53,13 @@ class Network:
     Fraction(68, 71)
     """
 
-    def __init__(self, engine: Engine, fit_report: FitReport | None = None) -> None:
+    def __init__(self, engine: Engine | None = None, fit_report: FitReport | None = None) -> None:
+        if not isinstance(engine, Engine):
+            raise BayesNetError(
+                "Network(...) does not make a network. Use load(path), example(name), from_pgmpy(model), or "
+                'Network.from_dict({"variables": {"A": {"probability": 0.3}}}), '
+                "where each variable lists its own parents and table."
+            )
         self._engine = engine
         self._model = engine.model
         self._fit_report = fit_report

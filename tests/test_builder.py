@@ -278,3 +278,58 @@ def test_a_table_deeper_than_its_parents_names_the_cause():
 def test_a_rule_in_another_language_gets_its_translation(rule, remedy):
     with pytest.raises(bn.InvalidNetworkError, match=remedy):
         network(**PARENTS, C={"equals": rule})
+
+
+COLUMNS = np.array([[0.9, 0.8, 0.7, 0.6, 0.3, 0.1], [0.1, 0.2, 0.3, 0.4, 0.7, 0.9]])
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        COLUMNS,
+        COLUMNS.tolist(),
+        COLUMNS.reshape(2, 2, 3),
+        COLUMNS.reshape(2, 2, 3).tolist(),
+        {"on": COLUMNS[0].tolist(), "off": COLUMNS[1].tolist()},
+        {"on": {"a0": {"otherwise": 0.9}, "a1": {"otherwise": 0.2}}}
+        | {"off": {"a0": {"otherwise": 0.1}, "a1": {"otherwise": 0.8}}},
+    ],
+)
+def test_a_transposed_table_is_called_that(table):
+    with pytest.raises(bn.InvalidNetworkError, match="transposed"):
+        child(table)
+
+
+@pytest.mark.parametrize(
+    ("table", "transposed"),
+    [
+        ([[0.9, 0.2], [0.1, 0.8]], True),
+        ({"a0": [0.9, 0.2], "a1": [0.1, 0.8]}, True),
+        ({"a0": {"on": 0.9, "off": 0.2}, "a1": {"on": 0.1, "off": 0.8}}, True),
+        ([[0.9, 0.2], [0.2, 0.8]], False),
+        ([[0.9, 0.2], [0.1]], False),
+        ({"a0": [0.9, 0.2], "a1": "uniform"}, False),
+    ],
+)
+def test_a_square_table_is_transposed_if_its_columns_sum_to_1(table, transposed):
+    with pytest.raises(bn.InvalidNetworkError) as caught:
+        network(**PARENTS, C={"states": ["on", "off"], "parents": "A", "table": table})
+    assert ("transposed" in caught.value.remedy, "rest" in caught.value.remedy) == (
+        transposed,
+        not transposed,
+    )
+
+
+@pytest.mark.parametrize("arguments", [(), ([("A", "B")],), ("a.yaml",), ({"variables": {}},), (["A"], [])])
+def test_the_constructor_says_how_to_make_a_network(arguments):
+    with pytest.raises(bn.BayesNetError, match=r"load\(path\).*from_dict"):
+        bn.Network(*arguments)
+
+
+@pytest.mark.parametrize("names", [["A", "B"], ("A", "B"), {"A", "B"}, ["A"], np.array(["A", "B"])])
+def test_several_names_in_place_of_one_point_to_marginals_and_joint(names):
+    net = network(**PARENTS)
+    with pytest.raises(bn.UnknownNameError, match=r"marginals.*joint"):
+        net.query(names)
+    with pytest.raises(bn.UnknownNameError, match="Name one"):
+        net.marginals()[names]

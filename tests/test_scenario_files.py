@@ -216,3 +216,39 @@ def test_users_text_stays_text(tmp_path):
     answers = opened(tmp_path, TAXI.replace("Says blue", '"<b>\\e[31m"')).run()
     assert "\x1b" not in repr(answers)
     assert "&lt;b&gt;" in answers._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("key", "indent"),
+    [
+        *(("parents: [Taxi]", indent) for indent in range(4)),
+        *(("states: [blue, green]", indent) for indent in (0, 2, 3)),
+        *(("equals: Witness == Taxi", indent) for indent in (0, 2)),
+    ],
+)
+def test_a_key_that_is_not_indented_enough_is_named_at_its_own_line(tmp_path, key, indent):
+    with pytest.raises(bn.InvalidNetworkError, match="Indent it further") as caught:
+        opened(tmp_path, TAXI.replace(f"    {key}", " " * indent + key))
+    assert caught.value.line == TAXI.splitlines().index(f"    {key}") + 1
+
+
+def test_a_variable_may_be_named_like_a_key(tmp_path):
+    assert "parents" in opened(tmp_path, TAXI.replace("Right:", "parents:")).network.variables
+
+
+@pytest.mark.parametrize("rule", ["max(Taxi, Witness)", "min(Die_1, 2) + 1", "Taxi in [blue, green]"])
+def test_a_rule_cut_by_a_comma_is_told_to_take_quotes(rule):
+    with pytest.raises(bn.InvalidNetworkError, match='whole rule in "double quotes"'):
+        parse(f"variables:\n  X: {{equals: {rule}}}")
+
+
+@pytest.mark.parametrize(
+    ("name", "file"), [("bertrand", "bertrand.yaml"), ("box", "Box.bif.gz"), ("sub/a", "sub/a.json")]
+)
+def test_a_name_without_its_extension_points_to_the_file(tmp_path, monkeypatch, name, file):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "sub").mkdir()
+    (tmp_path / file).touch()
+    (tmp_path / f"{name}.svg").touch()
+    with pytest.raises(bn.BayesNetError, match=f"Did you mean '{file}'\\?"):
+        load_scenario(name)

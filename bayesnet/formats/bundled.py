@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError
-from bayesnet.model.labels import Labels
+from bayesnet.formats import _READERS, SCENARIO_EXTENSIONS, extension_of
+from bayesnet.model.labels import Labels, loose
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel has them inside the package, and a checkout beside it.
@@ -27,15 +29,32 @@ def bundled_path(name: str) -> Path:
 def resolve(file: str | os.PathLike[str]) -> Path:
     """The path, unless no file is there and it is the bare name of a bundled scenario."""
     path = Path(file)
-    if os.path.isfile(path) or path.suffix or path.name != os.fspath(file):
+    if os.path.isfile(path) or path.suffix:
         return path
-    names = Labels(bundled_names())
-    if names.find(_spelt(path.name)) is not None:
+    names, bare = Labels(bundled_names()), path.name == os.fspath(file)
+    if bare and names.find(_spelt(path.name)) is not None:
         return bundled_path(path.name)
     if os.path.exists(path):
         return path
-    remedy = names.unknown(path.name, "").remedy
-    raise BayesNetError(f"{quoted(path.name)} is neither a file nor a bundled scenario. {remedy}")
+    if near := _with_extensions(path):
+        remedy = f"Did you mean {' or '.join(map(quoted, near))}? A file is named with its extension."
+    elif bare:
+        remedy = names.unknown(path.name, "").remedy
+    else:
+        return path
+    raise BayesNetError(f"{quoted(os.fspath(file))} is neither a file nor a bundled scenario. {remedy}")
+
+
+def _with_extensions(path: Path) -> list[str]:
+    """The files of networks that have this path but for their extension."""
+    with suppress(OSError, ValueError):
+        alike = [
+            other for other in path.parent.iterdir() if loose(other.name).startswith(f"{loose(path.name)}.")
+        ]
+        return sorted(
+            str(other) for other in alike if extension_of(other) in (*SCENARIO_EXTENSIONS, *_READERS)
+        )
+    return []
 
 
 def _spelt(name: object) -> str:

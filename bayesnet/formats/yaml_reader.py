@@ -23,7 +23,8 @@ from yaml.events import (
 
 from bayesnet.display import quoted
 from bayesnet.errors import InvalidNetworkError
-from bayesnet.formats.yaml_typing import MISTYPED, check_state_lists, retyped, syntax_error
+from bayesnet.formats.yaml_typing import MISTYPED, QUOTE_THE_RULE, check_state_lists, retyped, syntax_error
+from bayesnet.model.declarations import RULES
 from bayesnet.model.fields import MAX_NESTING, too_deep
 from bayesnet.model.labels import loose
 
@@ -217,6 +218,9 @@ def _duplicate(event: Any, key: object) -> InvalidNetworkError:
 def _no_value(key_event: Any, node: dict[str, Any]) -> InvalidNetworkError:
     """Inside braces a key without a value is nearly always the second half of something."""
     key, before = getattr(key_event, "value", ""), next(reversed(node.values()), "")
+    if loose(str(next(reversed(node), ""))) in RULES and str(before).count("(") > str(before).count(")"):
+        problem = f"inside braces a comma ends a value, so the rule is cut off after {quoted(before)}"
+        return _refusal(key_event, problem, QUOTE_THE_RULE, before)
     if isinstance(before, str) and before[-1:].isdigit() and key[:1].isdigit():
         number = f"{before},{key}"
         mended = number.replace(",", "" if " in " in before or "/" in before else ".")

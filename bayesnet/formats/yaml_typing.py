@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 
 import yaml
 
 from bayesnet.display import quoted
 from bayesnet.errors import InvalidNetworkError
+from bayesnet.model.declarations import INDENT_FURTHER, OWN_KEYS
 
 _SPACES = "\xa0\u2000-\u200a\u202f\u205f\u3000"
 _INVISIBLE = "\u200b\u2060\ufeff"
 _CURLY = "“”„‘’‚"
 
 MISTYPED = re.compile(f"^[{_CURLY}–—•]|[{_SPACES}{_INVISIBLE}]")
+QUOTE_THE_RULE = 'Put the whole rule in "double quotes" and keep single ones for its states.'
 
 _TAB_WIDTHS = (2, 4, 8)
 _INDENT = re.compile(r"^[ \t]*(?:-[ \t]+)*", re.MULTILINE)
@@ -112,11 +115,29 @@ def syntax_error(error: Exception, text: str) -> InvalidNetworkError:
     number = min((began or error.problem_mark).line, len(lines) - 1)
     remedy = next((remedy for sign, remedy in _REMEDIES.items() if sign in problem), _INDENTATION)
     if _RULE.search(lines[number]) and "mapping values" not in problem:
-        remedy = 'Put the whole rule in "double quotes" and keep single ones for its states.'
+        remedy = QUOTE_THE_RULE
     first = next(n for n, line in enumerate(lines) if n == number or line.strip()[:1] not in "#-")
     if first < number and not re.search(r"[:{\[]", lines[first]):
         number, problem, remedy = first, "it has no key", "Put title: before it, or # to make it a comment."
+    if not began and (stray := _outdented(lines[: number + 1])) is not None:
+        number, problem, remedy = stray, "it is not indented far enough", INDENT_FURTHER
     line = lines[number].strip()
     return InvalidNetworkError(
         f"{quoted(line)} is not valid YAML: {problem}", remedy, value=line, line=number + 1
     )
+
+
+def _outdented(lines: list[str]) -> int | None:
+    """The line of a variable's key that stands left of its fellows, if the last two lines with text have one.
+
+    YAML notices that only at the next line, which is in its right place.
+    """
+    keys = [
+        (n, len(m[1]), m[2]) for n, line in enumerate(lines) if (m := re.match(r"( *)([^\s#][^:]*):", line))
+    ]
+    own = [(n, indent) for n, indent, key in keys if key.lower() in OWN_KEYS]
+    if len(own) < 2 or own[-1][0] != len(lines) - 1:
+        return None
+    counts = Counter(indent for _, indent in own)
+    usual = max(counts, key=lambda indent: (counts[indent], indent))
+    return next((n for n, indent in own[-2:] if indent < usual and n >= keys[-2][0]), None)

@@ -145,7 +145,7 @@ class Marginals(_Shown, Mapping[str, Distribution]):
     def __getitem__(self, name: str) -> Distribution:
         try:
             variable, start = self._starts[name]
-        except KeyError:
+        except (KeyError, TypeError):
             exact_name = self._model.labels.names[self._model.position(name)]
             if exact_name not in self._starts:
                 raise UnknownNameError(f"{quoted(name)} was not asked for", "Add it to the list.") from None

@@ -41,7 +41,17 @@ class Model:
 
     def position(self, name: object) -> int:
         """The position of the variable that `name` names. Raises UnknownNameError."""
-        return self.labels.position(name, "a variable")
+        position = self.labels.find(name)
+        if position is not None:
+            return position
+        error = self.labels.unknown(name, "a variable")
+        if isinstance(name, Mapping):
+            error.remedy = "Name one here. Evidence goes in given=, and probability(event) takes a mapping."
+        elif isinstance(name, Iterable) and not isinstance(name, str | bytes):
+            error.remedy = (
+                "Name one here. For several, use marginals([...]) for each, or joint([...]) together."
+            )
+        raise error
 
     def positions(self, names: str | Iterable[str]) -> tuple[int, ...]:
         """The positions of one variable or several, each once, in the order named."""

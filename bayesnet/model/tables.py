@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -43,8 +44,52 @@ def read_table(written: Any, own: Scope, parents: Sequence[Scope], numbers: Numb
     if not parents:
         return Written.of(read_row(written, own.name, own.labels, numbers), len(own.labels.names))
     reader = _TableReader(own, parents, numbers)
-    reader.read(written, 0, 0, False)
+    try:
+        reader.read(written, 0, 0, False)
+    except InvalidNetworkError as error:
+        if _is_transposed(written, own, parents, numbers, bad_sum=isinstance(error.value, float)):
+            error.remedy = (
+                f"The table looks transposed. Give it a row for each state of "
+                f"{listed([quoted(parent.name) for parent in parents])}, "
+                f"and in each row a number for each state of {quoted(own.name)}."
+            )
+        raise
     return reader.table()
+
+
+def _is_transposed(
+    written: Any, own: Scope, parents: Sequence[Scope], numbers: Numbers, bad_sum: bool
+) -> bool:
+    """Whether the table would be valid with its outermost level moved innermost."""
+
+    def parts(node: Any) -> dict[Any, Any]:
+        return node if isinstance(node, dict) else dict(enumerate(node))
+
+    def turned(columns: dict[Any, Any], depth: int) -> Any:
+        first = next(iter(columns.values()))
+        if depth == len(parents) or not isinstance(first, dict | list | np.ndarray):
+            return columns if isinstance(written, dict) else list(columns.values())
+        each = {state: parts(column) for state, column in columns.items()}
+        rows = {
+            key: turned({s: column[key] for s, column in each.items()}, depth + 1) for key in parts(first)
+        }
+        return rows if isinstance(first, dict) else list(rows.values())
+
+    if not isinstance(written, dict | list | np.ndarray) or len(written) != len(own.labels.names):
+        return False
+    readings = []
+    if isinstance(written, np.ndarray):
+        readings.append(np.moveaxis(written, 0, -1))
+    else:
+        with suppress(KeyError, TypeError, RecursionError):
+            readings.append(turned(parts(written), 0))
+            if bad_sum:  # the keys may be right, with only the numbers under them transposed
+                readings.append([list(parts(row).values()) for row in parts(readings[0]).values()])
+    for reading in readings:
+        with suppress(InvalidNetworkError):
+            _TableReader(own, parents, numbers).read(reading, 0, 0, False)
+            return True
+    return False
 
 
 class _TableReader:
