@@ -290,7 +290,7 @@ COLUMNS = np.array([[0.9, 0.8, 0.7, 0.6, 0.3, 0.1], [0.1, 0.2, 0.3, 0.4, 0.7, 0.
         COLUMNS.tolist(),
         COLUMNS.reshape(2, 2, 3),
         COLUMNS.reshape(2, 2, 3).tolist(),
-        {"on": COLUMNS[0].tolist(), "off": COLUMNS[1].tolist()},
+        dict(zip(["on", "off"], COLUMNS.reshape(2, 2, 3).tolist(), strict=True)),
         {"on": {"a0": {"otherwise": 0.9}, "a1": {"otherwise": 0.2}}}
         | {"off": {"a0": {"otherwise": 0.1}, "a1": {"otherwise": 0.8}}},
     ],

@@ -77,7 +77,7 @@ def _is_transposed(
 
     if not isinstance(written, dict | list | np.ndarray) or len(written) != len(own.labels.names):
         return False
-    readings = []
+    readings: list[Any] = []
     if isinstance(written, np.ndarray):
         readings.append(np.moveaxis(written, 0, -1))
     else:
