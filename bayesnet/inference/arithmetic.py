@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from bayesnet.display import log_of
+from bayesnet.inference.loops import TRUSTED as TRUSTED
+from bayesnet.inference.loops import normalise as normalise
 from bayesnet.model.variable import Array, Variable
 
-# No intermediate exceeds 1, so what underflow takes from a sum this large cannot show in its digits.
-TRUSTED = 1e-280
 SMALLEST = 5e-324
 
 _CHUNK = 1 << 16
@@ -150,23 +150,3 @@ def _from_peak(values: Array, axis: int) -> tuple[Array, Array, float]:
     peak = np.maximum(values.max(axis=axis, keepdims=True), -1e300)
     ratios = values - peak
     return peak, ratios, float(ratios.min(initial=0.0, where=ratios > -math.inf))
-
-
-def normalise(values: Any, start: int, end: int, in_logs: bool) -> None:
-    """Turn a stretch of weights into probabilities that are 0 or 1 only where that is certain.
-
-    Plain loops, so that the compiled executor can use this very function.
-    """
-    if in_logs:
-        peak = -math.inf
-        for at in range(start, end):
-            peak = max(peak, values[at])
-        for at in range(start, end):
-            values[at] = max(math.exp(values[at] - peak), 1e-316) if values[at] > -math.inf else 0.0
-    total, possible = 0.0, 0
-    for at in range(start, end):
-        total += values[at]
-        possible += values[at] > 0
-    for at in range(start, end):
-        share = values[at] / total
-        values[at] = 1 - 2.0**-53 if share == 1 and possible > 1 else share
