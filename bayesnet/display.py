@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import codecs
 import math
 import re
+import sys
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from fractions import Fraction
 
 Probability = float | Fraction
@@ -12,6 +15,45 @@ Probability = float | Fraction
 # Control characters, and the marks that reorder text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _EIGHTHS = " ▏▎▍▌▋▊▉"
+
+# The name of the codec error handler that writes these stand-ins, for output that lacks Unicode.
+STAND_INS = "bayesnet.plain"
+_PLAIN = {
+    **dict.fromkeys("█▉▊▋▌", "#"),
+    **dict.fromkeys("▍▎▏", "."),
+    "→": "->",
+    "…": "...",
+    "×": "x",
+    "÷": "/",
+    "−": "-",
+    "–": "-",
+    "≈": "~",
+    "≠": "!=",
+    "≤": "<=",
+    "≥": ">=",
+    "·": ".",
+    "─": "-",
+    "│": "|",
+}
+
+
+def _stand_in(error: UnicodeError) -> tuple[str, int]:
+    if not isinstance(error, UnicodeEncodeError):
+        raise error
+    signs = error.object[error.start : error.end]
+    return "".join(_PLAIN.get(sign) or ascii(sign)[1:-1] for sign in signs), error.end
+
+
+codecs.register_error(STAND_INS, _stand_in)
+
+
+def encodable(text: str) -> str:
+    """The text with a stand-in for each character that standard output cannot encode, so that it prints."""
+    encoding = getattr(sys.stdout, "encoding", None)
+    try:
+        return text.encode(encoding, STAND_INS).decode(encoding) if isinstance(encoding, str) else text
+    except LookupError:
+        return text
 
 
 def printable(text: str) -> str:
@@ -44,6 +86,29 @@ def log_of(probability: Probability) -> float:
     return math.log(probability)
 
 
+def _exact(number: Probability) -> Fraction:
+    """The value to round. A written decimal is taken as it is.
+
+    Any other number may have come through floats, even a Fraction. It counts as its first 12 digits, so that
+    rounding errors do not tip a tie.
+    """
+    if isinstance(number, Fraction):
+        bottom = number.denominator
+        if abs(number) < 1e-300 or (bottom % 5 == 0 and pow(10, bottom.bit_length(), bottom) == 0):
+            return number
+    return Fraction(Decimal(f"{float(number):.12g}"))
+
+
+def significant(number: Probability, digits: int) -> float:
+    """The number to so many significant digits. A tie goes to the even digit.
+
+    >>> significant(0.3515, 3), significant(Fraction(6485, 10000), 3)
+    (0.352, 0.648)
+    """
+    exact = _exact(number)
+    return float(round(exact, digits - 1 - math.floor(log_of(abs(exact)) / math.log(10)))) if exact else 0.0
+
+
 def from_log(log_probability: float) -> str:
     """A probability given by its natural log, which may be far below the smallest float.
 
@@ -53,7 +118,7 @@ def from_log(log_probability: float) -> str:
     if log_probability > -600 or log_probability == -math.inf:
         return percent(math.exp(log_probability))
     exponent, remainder = divmod(log_probability / math.log(10), 1)
-    digits, _, carry = f"{10**remainder:.1e}".partition("e")
+    digits, _, carry = f"{significant(10**remainder, 2):.1e}".partition("e")
     return f"{digits}e{int(exponent) + int(carry)}"
 
 
@@ -68,13 +133,13 @@ def percent(probability: Probability) -> str:
     if probability < 1e-300:
         return "<1e-300"
     if probability < 1e-9:
-        return f"{float(probability):.1e}"
+        return f"{significant(probability, 2):.1e}"
     if probability < 0.00099995:
-        return f"1 in {float(f'{float(1 / probability):.3g}'):,.0f}"
+        return f"1 in {significant(1 / probability, 3):,.0f}"
     if probability > 1 - 1e-8:
         return ">99.999999%"
     decimals = 2 if probability < 0.1 else max(1, math.ceil(-math.log10(100 * (1 - probability)) - 1e-6))
-    return f"{100 * float(probability):.{decimals}f}".rstrip("0").rstrip(".") + "%"
+    return f"{float(round(_exact(100 * probability), decimals)):.{decimals}f}".rstrip("0").rstrip(".") + "%"
 
 
 def short_fraction(probability: Probability) -> str:

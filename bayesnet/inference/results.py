@@ -6,11 +6,14 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
+
+import numpy as np
 
 from bayesnet.display import (
     Probability,
     bar,
+    encodable,
     from_log,
     html_table,
     percent,
@@ -19,7 +22,7 @@ from bayesnet.display import (
     short_fraction,
     text_table,
 )
-from bayesnet.errors import UnknownNameError
+from bayesnet.errors import BayesNetError, UnknownNameError
 from bayesnet.model.graph import Model
 from bayesnet.model.variable import Array, Variable
 
@@ -32,6 +35,12 @@ class _Shown:
     """A result that prints as its text wherever it is displayed."""
 
     __slots__ = ()
+
+    def _text(self) -> str:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return encodable(self._text())
 
     def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
         printer.text(repr(self))
@@ -58,7 +67,7 @@ class _Probabilities(_Shown, Mapping[Key, Probability]):
             rows.append([f"… {len(self) - len(rows):,} more"] + [""] * (len(names) + 2))
         return ", ".join(names), rows, "<" * len(names) + ">><"
 
-    def __repr__(self) -> str:
+    def _text(self) -> str:
         heading, rows, align = self._layout()
         return printable(heading) + "\n  " + text_table(rows, align).replace("\n", "\n  ")
 
@@ -67,27 +76,36 @@ class _Probabilities(_Shown, Mapping[Key, Probability]):
         return html_table(rows, align, heading)
 
 
-class Distribution(_Probabilities[str]):
-    """One variable's probability for each of its states."""
+class Distribution(_Probabilities[str], dict[str, Probability]):
+    """One variable's probability for each of its states.
 
-    __slots__ = ("_start", "_values", "variable")
+    It is a dict because pandas lines up the columns of a frame by their keys only if they are dicts.
+    """
+
+    __slots__ = ("variable",)
 
     def __init__(self, variable: Variable, values: Sequence[Probability], start: int = 0) -> None:
         self.variable = variable
-        self._values = values
-        self._start = start
+        states = variable.states
+        dict.update(self, zip(states, values[start : start + len(states)]))  # noqa: B905 (strict costs time on every query)
 
-    def __getitem__(self, state: object) -> Probability:
-        try:
-            return self._values[self._start + self.variable.labels.positions[state]]  # type: ignore[index]
-        except (KeyError, TypeError):
-            return self._values[self._start + self.variable.state(state)]
+    def __missing__(self, state: object) -> Probability:
+        return self[self.variable.states[self.variable.state(state)]]
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.variable.states)
+    # The rest, `get` and `in` among them, is Mapping's, and so also matches loosely.
+    __getitem__, __iter__, __len__ = dict.__getitem__, dict.__iter__, dict.__len__
+    keys, values, items = dict.keys, dict.values, dict.items
 
-    def __len__(self) -> int:
-        return len(self.variable.states)
+    def _read_only(self, *_arguments: Any, **_named: Any) -> NoReturn:
+        raise TypeError("A distribution is read-only. Copy it with dict().")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _read_only
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Distribution, (self.variable, list(self.values()))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(list(self.values()), dtype, copy=copy)
 
     def _variables(self) -> Sequence[Variable]:
         return [self.variable]
@@ -119,6 +137,11 @@ class Joint(_Probabilities[tuple[str, ...]]):
     def __len__(self) -> int:
         return self._values.size
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        values = self._values.view()
+        values.setflags(write=False)
+        return np.array(values, dtype, copy=copy)
+
     def _variables(self) -> Sequence[Variable]:
         return self.variables
 
@@ -126,7 +149,7 @@ class Joint(_Probabilities[tuple[str, ...]]):
 class Marginals(_Shown, Mapping[str, Distribution]):
     """Each variable's distribution, and the `probability` and `log_probability` of the evidence."""
 
-    __slots__ = ("_model", "_starts", "_values", "log_probability", "probability")
+    __slots__ = ("_made", "_model", "_starts", "_values", "log_probability", "probability")
 
     def __init__(
         self,
@@ -136,6 +159,7 @@ class Marginals(_Shown, Mapping[str, Distribution]):
         probability: Probability,
         log_probability: float,
     ) -> None:
+        self._made: dict[Variable, Distribution] = {}  # so that a loop over states builds each one once
         self._model = model
         self._starts = starts
         self._values = values
@@ -150,7 +174,9 @@ class Marginals(_Shown, Mapping[str, Distribution]):
             if exact_name not in self._starts:
                 raise UnknownNameError(f"{quoted(name)} was not asked for", "Add it to the list.") from None
             variable, start = self._starts[exact_name]
-        return Distribution(variable, self._values, start)
+        if variable not in self._made:
+            self._made[variable] = Distribution(variable, self._values, start)
+        return self._made[variable]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._starts)
@@ -158,11 +184,17 @@ class Marginals(_Shown, Mapping[str, Distribution]):
     def __len__(self) -> int:
         return len(self._starts)
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NoReturn:
+        # Without this, NumPy and pandas would make a table of the variables' names.
+        raise BayesNetError(
+            "Marginals are no single array. Use pd.DataFrame(dict(marginals)), or np.array(marginals[name])."
+        )
+
     def _printed(self) -> tuple[list[Distribution], list[str]]:
         rest = [f"… {len(self) - _MOST_PRINTED:,} more"] if len(self) > _MOST_PRINTED else []
         return list(itertools.islice(self.values(), _MOST_PRINTED)), rest
 
-    def __repr__(self) -> str:
+    def _text(self) -> str:
         shown, rest = self._printed()
         return "\n".join([*map(repr, shown), *rest])
 
@@ -184,7 +216,7 @@ class Assignment(_Shown):
         chance = from_log(self.log_probability) if tiny else percent(self.probability)
         return f"Most probable: {chance} {short_fraction(self.probability)}".rstrip()
 
-    def __repr__(self) -> str:
+    def _text(self) -> str:
         rows = text_table(self.states.items(), "<<").splitlines()
         return "\n  ".join([self._heading(), *rows])
 
