@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-import errno
 import io
+import signal
 import sys
+import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import click
 
 from bayesnet import __version__
-from bayesnet.display import printable
+from bayesnet.display import STAND_INS, printable
 from bayesnet.errors import BayesNetError
 from bayesnet.model.labels import Labels
 
@@ -20,6 +24,9 @@ UNMET = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
 PIPE_CLOSED = 141
+
+_WANTS_JSON = "bayesnet.json"
+_ERROR_FIELDS = ("file", "line", "path", "remedy", "suggestions", "findings", "estimate", "limit")
 
 
 class Entry(NamedTuple):
@@ -54,6 +61,64 @@ def complain(message: object, kind: str = "Error") -> None:
     click.echo(f"{kind}: " + "\n".join(map(printable, str(message).split("\n"))), err=True)
 
 
+def error_json(error: BaseException) -> dict[str, Any]:
+    """An error as `--json` prints it: the message, its class, and those of its fields that have a value."""
+    message = error.format_message() if isinstance(error, click.ClickException) else str(error)
+    kind = "UsageError" if isinstance(error, click.ClickException) else type(error).__name__
+    fields = {name: value for name in _ERROR_FIELDS if (value := getattr(error, name, None))}
+    return {"ok": False, "error": message, "kind": kind, **fields}
+
+
+@contextmanager
+def _errors_as_json(wanted: bool) -> Iterator[None]:
+    try:
+        yield
+    except (BayesNetError, click.ClickException) as error:
+        if wanted:
+            from bayesnet.cli.options import print_json
+
+            print_json(error_json(error))
+        raise
+
+
+@contextmanager
+def _system_errors() -> Iterator[None]:
+    """Turns what the system refuses into an error of our own."""
+    try:
+        yield
+    except MemoryError:
+        raise BayesNetError("The machine ran out of memory. Ask for less, or lower --memory-limit.") from None
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise BayesNetError(f"{error.filename}: {error.strerror}" if error.filename else error) from error
+
+
+class _Terminated(KeyboardInterrupt):
+    """A signal to stop, which unwinds the command as Ctrl-C does. Its argument is the signal's number."""
+
+
+def _terminate(number: int, _frame: object) -> None:
+    # `timeout` sends its signal twice, and the second must not cut the cleaning up short.
+    if not isinstance(sys.exception(), KeyboardInterrupt):
+        raise _Terminated(number)
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """Only the main thread can handle signals. One already handled or ignored, as by nohup, stays so."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    in_main = threading.current_thread() is threading.main_thread()
+    ours = [number for number in numbers if in_main and signal.getsignal(number) == signal.SIG_DFL]
+    try:
+        for number in ours:
+            signal.signal(number, _terminate)
+        yield
+    finally:
+        for number in ours:
+            signal.signal(number, signal.SIG_DFL)
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -71,34 +136,38 @@ class _Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl([(name, entry.summary) for name, entry in COMMANDS.items()])
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # Taken from the bare words, since a usage error comes before any option has been read.
+        ctx.meta[_WANTS_JSON] = "--json" in takewhile("--".__ne__, args)
+        with _errors_as_json(ctx.meta[_WANTS_JSON]):
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         _never_fail_to_encode()
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_where, **_named: complain(message, "Warning")
             try:
-                return super().invoke(ctx)
+                with _unwinding_on_signals(), _errors_as_json(ctx.meta[_WANTS_JSON]), _system_errors():
+                    return super().invoke(ctx)
             except BayesNetError as error:
                 complain(error)
-            except MemoryError:
-                complain("The machine ran out of memory. Ask for less, or lower --memory-limit.")
-            except OSError as error:
-                if error.errno == errno.EPIPE:
-                    # The reader has gone, as `head` does. Python would fail again on flushing at exit.
-                    sys.stdout = io.StringIO()
-                    ctx.exit(PIPE_CLOSED)
-                complain(f"{error.filename}: {error.strerror}" if error.filename else error)
+                status = BAD_INPUT
+            except BrokenPipeError:
+                # The reader has gone, as `head` does. Python would fail again on flushing at exit.
+                sys.stdout = io.StringIO()
+                status = PIPE_CLOSED
+            except _Terminated as stop:
+                status = 128 + stop.args[0]
             except KeyboardInterrupt:
-                ctx.exit(INTERRUPTED)
-        raise click.exceptions.Exit(BAD_INPUT)
+                status = INTERRUPTED
+        raise click.exceptions.Exit(status)
 
 
 def _never_fail_to_encode() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.encoding.lower().startswith("utf"):
-        from bayesnet.cli.plain import ERRORS
-
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(errors=ERRORS)
+                stream.reconfigure(errors=STAND_INS)
 
 
 @click.group(

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from bayesnet.cli import BAD_INPUT, UNMET, complain
+from bayesnet.cli import BAD_INPUT, UNMET, complain, error_json
 from bayesnet.cli.options import adjusted, json_option, limit_options, print_json
 from bayesnet.display import printable
-from bayesnet.errors import BayesNetError, InvalidNetworkError
+from bayesnet.errors import BayesNetError
 from bayesnet.scenario import Scenario, counted, load_scenario
 
 
@@ -54,8 +54,7 @@ def check(
                 status = max(status, UNMET)
         except BayesNetError as error:
             complain(error)
-            line = error.line if isinstance(error, InvalidNetworkError) else None
-            reports.append({"file": file, "ok": False, "error": str(error), "line": line})
+            reports.append({"line": None, **error_json(error), "file": file})
             status = BAD_INPUT
     if as_json:
         print_json({"ok": not status, "files": reports})
