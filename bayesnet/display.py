@@ -77,6 +77,10 @@ def listed(names: Sequence[str], most: int = 12) -> str:
     return printable(", ".join(names[:most])) + rest
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def log_of(probability: Probability) -> float:
     """The natural log, also of zero and of fractions too small for a float."""
     if not probability:

@@ -9,7 +9,7 @@ from os import PathLike
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from bayesnet.display import Probability, listed, printable, quoted
+from bayesnet.display import Probability, encodable, listed, printable, quoted
 from bayesnet.errors import BayesNetError
 from bayesnet.inference import queries
 from bayesnet.inference.engine import Engine
@@ -246,7 +246,8 @@ class Network:
     ) -> Sensitivities:
         """How the posterior of the hypothesis moves with each parameter and table entry, largest first.
 
-        Each number moves by `swing` either way, or with `relative` by that share of its own value.
+        Each number moves by `swing` either way, or with `relative` by that share of its distance from
+        its nearer limit.
         """
         from bayesnet.analysis.sensitivity import sensitivity
 
@@ -264,7 +265,7 @@ class Network:
         do: ByName | None = None,
         exact: bool = False,
     ) -> Sweep:
-        """The posterior of `target` as one parameter varies, and where the best conclusion flips."""
+        """The posterior of `target` as one parameter varies, and where the most probable state flips."""
         from bayesnet.analysis.sweep import sweep
 
         evidence = read_evidence(self._model, given, likelihood, do)
@@ -443,7 +444,7 @@ class Network:
 
     def __repr__(self) -> str:
         title = f" {printable(self.title)}" if self.title else ""
-        return f"<Network{title}: {listed(self._model.labels.names)}>"
+        return encodable(f"<Network{title}: {listed(self._model.labels.names)}>")
 
     def _repr_mimebundle_(self, **_options: object) -> dict[str, str]:
         from bayesnet.render.diagram import preview

@@ -10,7 +10,16 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bayesnet.display import Probability, from_log, html_text, listed, percent, printable, short_fraction
+from bayesnet.display import (
+    Probability,
+    encodable,
+    from_log,
+    html_text,
+    listed,
+    percent,
+    printable,
+    short_fraction,
+)
 from bayesnet.errors import BayesNetError, ImpossibleEvidenceError, InvalidNetworkError, TooLargeError
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.results import Distribution, Marginals
@@ -44,10 +53,10 @@ class Check(NamedTuple):
     def __str__(self) -> str:
         claim = printable(f"{self.expected.variable} = {self.expected.state}")
         if self.ok:
-            return f"as expected: {claim} is {printable(self.expected.written)}"
+            return encodable(f"as expected: {claim} is {printable(self.expected.written)}")
         found = f"{float(self.found):.12g}"
         found = f"{fraction} = {found}" if (fraction := short_fraction(self.found)) else found
-        return f"UNMET: {claim} is {found}, but {printable(self.expected.written)} was expected"
+        return encodable(f"UNMET: {claim} is {found}, but {printable(self.expected.written)} was expected")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -104,7 +113,7 @@ class Answer(Mapping[str, Distribution]):
         lines += [repr(self.marginals), *map(str, self.checks)]
         if self.explanation is not None:
             lines += ["", self.explanation.text(self.question.show)]
-        return printable(self.title) + "\n" + textwrap.indent("\n".join(lines), "   ")
+        return encodable(printable(self.title) + "\n" + textwrap.indent("\n".join(lines), "   "))
 
     def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
         printer.text(repr(self))
@@ -191,7 +200,7 @@ class Scenario:
 
     def __repr__(self) -> str:
         name = printable(self.network.title) or self.document.file
-        return f"<Scenario {name}: {counted(len(self.questions), 'question')}>"
+        return encodable(f"<Scenario {name}: {counted(len(self.questions), 'question')}>")
 
 
 def load_scenario(path: str | PathLike[str]) -> Scenario:

@@ -154,3 +154,25 @@ FILES = {
 def content(net):
     """Everything about a network that its answers depend on, to the last bit."""
     return {name: (v.states, v.parents, v.table.tolist()) for name, v in net.variables.items()}
+
+
+def _symptom(if_ill, if_well):
+    return {
+        "states": ["yes", "no"],
+        "parents": ["Disease"],
+        "table": {"yes": [if_ill, "rest"], "no": [if_well, "rest"]},
+    }
+
+
+def _disease(fever, cough):
+    """P(Disease) in CLINIC by Bayes' theorem. None is unobserved."""
+    ill, well = 0.1, 0.9
+    for state, if_ill, if_well in ((fever, 0.9, 0.2), (cough, 0.7, 0.1)):
+        if state is not None:
+            ill *= if_ill if state == "yes" else 1 - if_ill
+            well *= if_well if state == "yes" else 1 - if_well
+    return ill / (ill + well)
+
+
+CLINIC = {"Disease": {"probability": 0.1}, "Fever": _symptom(0.9, 0.2), "Cough": _symptom(0.7, 0.1)}
+DISEASE = {(f, c): _disease(f, c) for f in ("yes", "no", None) for c in ("yes", "no", None)}

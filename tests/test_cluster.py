@@ -82,6 +82,36 @@ def test_a_folder_with_other_files_is_never_replaced(tmp_path):
     assert len(list(out.iterdir())) == 4
 
 
+def test_only_earlier_results_are_ever_replaced(tmp_path):
+    january, february = make_folder(tmp_path / "jan", files=2), make_folder(tmp_path / "feb", files=2)
+    (february / "_SUCCESS").unlink()
+    raw = (february / "part.0.parquet").read_bytes()
+    assert "not a result of an earlier run" in score(january, february, status=2)
+    assert (february / "part.0.parquet").read_bytes() == raw
+
+    out = tmp_path / "out"
+    score(make_folder(tmp_path / "march", files=3), out)
+    score(january, out)
+    assert sorted(path.name for path in out.iterdir()) == ["part.0.parquet", "part.1.parquet"]
+    assert "is the input" in score(out, out, status=2)
+    pl.read_parquet(out / "part.0.parquet").with_columns(verdict=1).write_parquet(out / "part.0.parquet")
+    assert "not a result of an earlier run" in score(january, out, status=2)
+
+
+def test_a_cluster_without_workers_is_reported(tmp_path, monkeypatch):
+    monkeypatch.setattr("bayesnet.cases.folders.WORKER_SECONDS", 0.2)
+    quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(
+        n_workers=0, host="127.0.0.1", dashboard_address=None, scheduler_kwargs=quiet
+    ) as cluster:
+        cases = make_folder(tmp_path / "cases")
+        output = score(cases, tmp_path / "out", "--scheduler", cluster.scheduler_address, status=2)
+    assert (
+        "Warning: The cluster has no worker" in output and "Error: The cluster has no worker left" in output
+    )
+    assert [path.name for path in tmp_path.iterdir()] == ["cases"]
+
+
 def test_files_with_other_columns_are_refused(tmp_path):
     cases = make_folder(tmp_path / "cases", files=2)
     pl.DataFrame({"id": [9]}).write_parquet(cases / "part.9.parquet")

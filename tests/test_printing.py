@@ -16,6 +16,7 @@ import polars as pl
 import pytest
 
 import bayesnet as bn
+from bayesnet.analysis.wording import decimal
 from bayesnet.display import from_log, percent
 from tests.test_page import browser  # noqa: F401
 
@@ -124,3 +125,20 @@ def test_a_distribution_is_a_read_only_mapping():
     for same in (pickle.loads(pickle.dumps(found)), copy.deepcopy(found)):
         assert (same, same.best, same.variable.name) == (found, "blue", "Taxi")
     assert json.loads(json.dumps(TAXI.query("Taxi"))) == pytest.approx({"blue": 0.85, "green": 0.15})
+
+
+def test_analyses_and_answers_print_under_cp1252(monkeypatch):
+    net = bn.Network.from_dict({"variables": {"患者": {"probability": 0.3}, "B": {"equals": "患者"}}})
+    asked, seen = {"Taxi": "blue"}, {"Witness": "blue"}
+    explanation, answers = TAXI.explain(asked, seen), bn.load_scenario("taxi").run()
+    results = [explanation, explanation.text(), *explanation.steps, answers, *answers[0].checks]
+    results += [TAXI.sensitivity(asked, seen), TAXI.sweep("accuracy", "Taxi", seen)]
+    results += [net, net.plan(), net.next_observations("B"), net.draw(), *net.sensitivity({"B": "yes"})]
+    assert all(printed(result, "cp1252", monkeypatch) for result in results)
+
+
+def test_other_figures_round_the_exact_value():
+    assert [decimal(p, 3) for p in (F("0.3515"), 0.3515, -0.6485)] == ["0.352", "0.352", "-0.648"]
+    assert "blue 0.352 : green 0.648" in repr(
+        TAXI.explain({"Taxi": "blue"}, likelihood={"Witness": [0.3515, 0.6485]})
+    )

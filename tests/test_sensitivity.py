@@ -238,9 +238,7 @@ def test_a_rule_is_a_definition_and_is_left_out(relative):
         (0.5, ["p * (1 - p)", 0, "rest"], "b"),
         (0.2, ["p", "0.5 - p", "rest"], ""),
         (0.2, ["p", 0.3, 0.5], "bc"),
-        pytest.param(
-            0, ["p", 0.3, "rest"], "b", marks=pytest.mark.xfail(reason="rest skips a zero", strict=True)
-        ),
+        (0, ["p", 0.3, "rest"], "b"),
     ],
 )
 def test_an_entry_tied_to_a_parameter_is_not_listed_twice(value, row, plain):

@@ -152,3 +152,15 @@ def test_a_missing_comma_gets_a_warning(written):
     with pytest.warns(bn.BayesNetWarning, match=r"X\.states: .* is one state\. Is a comma missing") as caught:
         network(written)
     assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.parametrize("row", ["[0.2, 0.2, 0.2, 0.2, 0.2]", "[1, 0, 0, 0, 0]"])
+def test_dots_that_would_fit_a_range_survive_saving(row, tmp_path):
+    net = network(
+        "[1, 2, 3, ..., 5]",
+        f"parents: P\n    table: {{otherwise: {row}}}",
+        "P: {probability: 0.5}\n  Y: {equals: X == '...'}",
+    )
+    net.save(tmp_path / "a.xmlbif")
+    bn.load(tmp_path / "a.xmlbif").save(tmp_path / "a.yaml")
+    assert bn.load(tmp_path / "a.yaml").variables["X"].states == ("1", "2", "3", "...", "5")

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.inference.engine import Engine
-from bayesnet.model.builder import _reread, parameter_name, with_parameters
+from bayesnet.model.builder import parameter_name, reread, with_parameters
 from bayesnet.model.graph import Model
 from bayesnet.model.parameters import Dual, exact
 from bayesnet.model.variable import Array, Variable
@@ -89,7 +89,7 @@ def tied_entries(model: Model) -> dict[int, Array]:
     # Arithmetic on a Dual gives a Dual, so it marks each entry that a parameter reaches.
     marked = {name: Dual.of(value) for name, value in model.parameters.items()}
     tied: dict[int, Array] = {}
-    for positions, written in _reread(model, marked, set(marked)) if marked else ():
+    for positions, written in reread(model, marked, set(marked)) if marked else ():
         marks = np.array([isinstance(number, Dual) for number in written.numbers.flat])
         tied.update(dict.fromkeys(positions, marks))
     return tied

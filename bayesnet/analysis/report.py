@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from bayesnet.display import html_table, html_text, printable, text_table
+from bayesnet.display import encodable, html_table, html_text, printable, text_table
 
 _WIDTH = 92
 _SIGN = re.compile(" ([=≠×/]) ")
@@ -46,7 +46,7 @@ def as_text(blocks: Iterable[Block]) -> str:
                 break_on_hyphens=False,
             )
             lines += [indent + line.replace("\0", " ") for line in wrapped]
-    return "\n".join(lines).lstrip("\n")
+    return encodable("\n".join(lines).lstrip("\n"))
 
 
 def as_html(blocks: Iterable[Block]) -> str:

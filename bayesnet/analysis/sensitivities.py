@@ -13,7 +13,7 @@ import numpy as np
 from bayesnet.analysis.digits import told_apart
 from bayesnet.analysis.report import Block, Heading, Report, Table
 from bayesnet.analysis.wording import chance, decimal, figure, for_json
-from bayesnet.display import Probability
+from bayesnet.display import Probability, encodable
 from bayesnet.errors import TooLargeError
 from bayesnet.model.graph import Model
 from bayesnet.model.variable import Array, Variable
@@ -162,7 +162,7 @@ class Sensitivity:
 
     def __repr__(self) -> str:
         change = f"derivative {decimal(self.derivative)}, {chance(self.low)} to {chance(self.high)}"
-        return f"<{self.name!r} = {figure(self.value)}: {change}>"
+        return encodable(f"<{self.name!r} = {figure(self.value)}: {change}>")
 
 
 class Sensitivities(Report, list[Sensitivity]):

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
 from bayesnet.analysis.wording import Ratio, chance, for_json, plain
-from bayesnet.display import Probability, log_of
+from bayesnet.display import Probability, encodable, log_of
 
 # Above the rounding of a log probability, which grows with the number of findings.
 _NO_EFFECT = 1e-10
@@ -102,7 +102,7 @@ class Step(Update):
 
     def __repr__(self) -> str:
         change = f"{chance(self.before.probability)} → {chance(self.after.probability)}"
-        return f"<{self.finding}: {change}, likelihood ratio {self.ratio.factor()}>"
+        return encodable(f"<{self.finding}: {change}, likelihood ratio {self.ratio.factor()}>")
 
 
 class Influence(Step):

@@ -10,7 +10,16 @@ from fractions import Fraction
 from itertools import islice
 from typing import Any, NamedTuple
 
-from bayesnet.display import Probability, from_log, listed, log_of, percent, printable, short_fraction
+from bayesnet.display import (
+    Probability,
+    from_log,
+    listed,
+    log_of,
+    percent,
+    printable,
+    short_fraction,
+    significant,
+)
 from bayesnet.model.evidence import Allowed, Evidence
 from bayesnet.model.graph import Model
 
@@ -64,7 +73,7 @@ def _rounded(value: Fraction, digits: int) -> Decimal:
     # Only the leading bits matter, and a huge integer is slow to turn into decimals.
     shift = value.numerator.bit_length() - value.denominator.bit_length()
     if abs(shift) < 1000:
-        return context.create_decimal_from_float(float(value)).normalize(context)
+        return context.create_decimal(repr(significant(value, digits))).normalize(context)
     exponent = math.floor(shift * math.log10(2))
     return _rounded(value / Fraction(10) ** exponent, digits).scaleb(exponent, context)
 

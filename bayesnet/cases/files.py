@@ -8,12 +8,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from bayesnet.cases.scoring import Scorer, Tally, warn
+from bayesnet.cases.scoring import Scorer, Tally
 from bayesnet.cases.settings import reading_options
-from bayesnet.data.dataset import counted
 from bayesnet.data.options import Advance
 from bayesnet.data.reading import check_options, read_tables
-from bayesnet.display import listed, printable
+from bayesnet.display import counted, encodable, listed, printable
 from bayesnet.extras import require
 from bayesnet.inference.engine import Engine
 from bayesnet.outputs import AnyPath, protect_inputs
@@ -38,7 +37,7 @@ class ScoreReport:
         if self.unused_columns:
             names = listed(self.unused_columns, 50)
             lines.append(f"Columns not used as evidence, since they name no variable: {names}")
-        return "\n".join(lines)
+        return encodable("\n".join(lines))
 
 
 def score_file(
@@ -71,7 +70,8 @@ def score_file(
         first, tally = next(tables), Tally()
         scorer = Scorer(engine, first, targets, blank, ignore)
         write_cases(scorer.stream(chain([first], tables), tally), output)
-    warn([*scorer.doubts(), *tally.doubts()])
+    scorer.warn()
+    tally.warn()
     return ScoreReport(
         output, tally.rows, tally.impossible, tally.unobserved, tuple(skipped), scorer.matcher.unused
     )

@@ -12,12 +12,12 @@ import numpy as np
 from bayesnet.cases.counting import Counter
 from bayesnet.cases.em import Climb, climb, evaluate
 from bayesnet.cases.matching import Matcher
-from bayesnet.cases.scoring import warn
 from bayesnet.cases.settings import amount, reading_options, whole_number
-from bayesnet.data.dataset import Dataset, Place, counted, joined
+from bayesnet.data.dataset import Dataset, Place, joined
 from bayesnet.data.options import Advance
 from bayesnet.data.reading import read_tables
-from bayesnet.display import listed
+from bayesnet.display import counted, encodable, listed
+from bayesnet.errors import warn
 from bayesnet.inference.engine import Engine
 from bayesnet.model.graph import Model
 from bayesnet.model.labels import loose
@@ -57,7 +57,7 @@ class FitReport:
             "Columns not used": self.unused_columns,
         }
         lines += [f"{label}: {listed(names)}" for label, names in groups.items() if names]
-        return "\n".join(lines + [f"Skipped {what}" for what in self.skipped])
+        return encodable("\n".join(lines + [f"Skipped {what}" for what in self.skipped]))
 
 
 class Settings(NamedTuple):
@@ -119,14 +119,12 @@ def fit(
         unused_columns=matcher.unused,
         skipped=tuple(skipped),
     )
-    warn(matcher.doubts)
+    matcher.warn()
     if len(impossible):
         broken = f"{len(impossible):,} of {report.rows:,} rows break a rule or a gate of this network"
-        warn([f"{broken}, and were left out. The first: {place(int(impossible[0]))}."])
+        warn(f"{broken}, and were left out. The first: {place(int(impossible[0]))}.")
     if not converged:
-        warn(
-            [f"EM had not converged after {report.iterations} iterations. Allow more, or a wider tolerance."]
-        )
+        warn(f"EM had not converged after {report.iterations} iterations. Allow more, or a wider tolerance.")
     return engine.with_model(_with_learnt(model, learnt)), report
 
 

@@ -10,7 +10,6 @@ import os
 import shutil
 import time
 import uuid
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -23,7 +22,7 @@ from bayesnet.data.options import Advance
 from bayesnet.data.parquet import PARQUET, Part
 from bayesnet.data.writing import SEPARATORS, write_cases, write_parquet
 from bayesnet.display import printable, quoted
-from bayesnet.errors import BayesNetError, BayesNetWarning, reason_of
+from bayesnet.errors import BayesNetError, reason_of, warn
 from bayesnet.extras import require
 from bayesnet.outputs import copy_access, scratch_beside
 
@@ -117,8 +116,7 @@ def _wait(client: Any, finished: Any) -> None:
             deadline = None
         elif deadline is None:
             deadline = time.monotonic() + WORKER_SECONDS
-            message = f"The cluster has no worker. Waiting {WORKER_SECONDS} s for one."
-            warnings.warn(message, BayesNetWarning, stacklevel=1)
+            warn(f"The cluster has no worker. Waiting {WORKER_SECONDS} s for one.")
         elif time.monotonic() > deadline:
             raise BayesNetError(
                 "The cluster has no worker left. Start one with `dask worker`, and try again."

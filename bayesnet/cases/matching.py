@@ -13,9 +13,9 @@ from bayesnet.data.dataset import BLANK, Dataset, recoded
 from bayesnet.data.frames import PandasTable, Table
 from bayesnet.data.options import find_label, looks_missing
 from bayesnet.display import listed, quoted
-from bayesnet.errors import BayesNetError, UnknownNameError
+from bayesnet.errors import BayesNetError, UnknownNameError, warn
 from bayesnet.model.graph import Model
-from bayesnet.model.labels import Labels, loose
+from bayesnet.model.labels import Names, loose
 from bayesnet.model.variable import Array, Variable
 
 _UNKNOWN = -2
@@ -32,7 +32,7 @@ class Matcher:
     def __init__(self, model: Model, first: Table, blank: Any, ignore: Any, targets: Sequence[int] = ()):
         self._model = model
         self._blanks = None if blank is None else {"", *map(loose, _texts(blank))}
-        names = Labels(map(str, first.names + first.index_names))
+        names = Names(map(str, first.names + first.index_names))
         ignored = {names.names[names.position(name, "a column to ignore")] for name in _texts(ignore)}
         others = {column: name for column, name in enumerate(names.names) if name not in ignored}
         found = paired(model.labels, others)
@@ -43,11 +43,14 @@ class Matcher:
 
         absent = {v: name for v, name in enumerate(model.labels.names) if v not in found and v not in targets}
         self._misspelt = list(nearly_paired(absent, others))
-        self.doubts = []
-        if absent and others and (doubtful := list(self._doubtful(first.slice(0, _SAMPLE), others, absent))):
-            self.doubts.append(
-                f"Some columns hold states, but name no variable and were not used: {listed(doubtful)}. "
-                "Rename any that is evidence. For the others, give --ignore (ignore= in Python)."
+        self._doubtful = list(self._with_states(first, others, absent)) if absent and others else []
+
+    def warn(self) -> None:
+        if self._doubtful:
+            warn(
+                "Some columns hold states but name no variable, and were not used: "
+                f"{listed(self._doubtful)}. Rename any that is evidence. "
+                "For the others, give --ignore (ignore= in Python)."
             )
 
     def dataset(self, table: Table) -> Dataset:
@@ -110,9 +113,9 @@ class Matcher:
                 suggestions=(variable.name,),
             )
 
-    def _doubtful(self, sample: Table, columns: dict[int, str], absent: Iterable[int]) -> Iterator[str]:
+    def _with_states(self, table: Table, columns: dict[int, str], absent: Iterable[int]) -> Iterator[str]:
         """The columns that hold states of an absent variable. Numbers prove nothing, as ids hold them too."""
-        variables = [self._model.variables[v] for v in absent]
+        sample, variables = table.slice(0, _SAMPLE), [self._model.variables[v] for v in absent]
         by_word = {loose(s): variable for variable in variables for s in variable.states if s[:1].isalpha()}
         for column, name in columns.items():
             if found := _column(sample, column):

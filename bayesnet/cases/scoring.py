@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from bayesnet.cases.matching import Matcher
 from bayesnet.data.dataset import BLANK
 from bayesnet.data.frames import Table, is_a, table_of, tables_of
 from bayesnet.display import listed, quoted
-from bayesnet.errors import BayesNetError, BayesNetWarning
+from bayesnet.errors import BayesNetError, warn
 from bayesnet.inference.engine import Engine
 from bayesnet.model.graph import Model
 
@@ -37,18 +36,12 @@ class Tally:
         self.unobserved += other.unobserved
         self.first = self.first or other.first
 
-    def doubts(self) -> Iterator[str]:
+    def warn(self) -> None:
         if self.impossible:
-            yield (
+            warn(
                 f"{self.impossible:,} of {self.rows:,} rows cannot happen in this network. An impossible "
                 f"row has no posterior, and a {LOG_PROBABILITY} of -inf. The first: {self.first}."
             )
-
-
-def warn(doubts: Iterable[str]) -> None:
-    """Warn the user's line that called a method of Network, which called the caller of this."""
-    for doubt in doubts:
-        warnings.warn(doubt, BayesNetWarning, stacklevel=4)
 
 
 class Scorer:
@@ -83,11 +76,11 @@ class Scorer:
             for start in range(0, max(1, len(table.frame)), rows):
                 yield self(table.slice(start, rows), tally)
 
-    def doubts(self) -> Iterator[str]:
-        yield from self.matcher.doubts
+    def warn(self) -> None:
+        self.matcher.warn()
         pairs = zip(self.read_names, self.names, strict=True)
         if renamed := [f"{old} to {new}" for old, new in pairs if old is not new]:
-            yield f"Columns that had the name of a result were renamed: {listed(renamed)}."
+            warn(f"Columns that had the name of a result were renamed: {listed(renamed)}.")
 
 
 def score(engine: Engine, frame: Any, targets: Sequence[int], blank: Any, ignore: Any) -> Any:
@@ -97,7 +90,8 @@ def score(engine: Engine, frame: Any, targets: Sequence[int], blank: Any, ignore
     table = table_of(frame._meta if distributed else frame.clear().collect() if lazy else frame)
     scorer, tally = Scorer(engine, table, targets, blank, ignore), Tally()
     scored = scorer(table, tally)
-    warn([*scorer.doubts(), *tally.doubts()])
+    scorer.warn()
+    tally.warn()
     if distributed:
         from dask import delayed
 
@@ -110,7 +104,7 @@ def score(engine: Engine, frame: Any, targets: Sequence[int], blank: Any, ignore
 def _score_partition(partition: Any, scorer: Scorer) -> Any:
     tally = Tally()
     scored = scorer(table_of(partition), tally)
-    warn(tally.doubts())
+    tally.warn()
     return scored
 
 
@@ -122,7 +116,7 @@ def _score_lazily(frame: Any, scorer: Scorer, schema: Any) -> Any:
         for scored in scorer.stream(tables_of(frame if most is None else frame.head(most)), tally):
             scored = scored if predicate is None else scored.filter(predicate)
             yield scored if columns is None else scored[:, columns]
-        warn(tally.doubts())
+        tally.warn()
 
     return register_io_source(batches, schema=schema)
 

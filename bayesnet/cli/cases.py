@@ -13,8 +13,7 @@ import click
 
 from bayesnet.cli.guard import protect
 from bayesnet.cli.options import Command, evidence_options, network_options
-from bayesnet.data.dataset import counted
-from bayesnet.display import printable
+from bayesnet.display import counted, printable
 from bayesnet.errors import BayesNetError
 from bayesnet.extras import require
 from bayesnet.network import Network, Progress

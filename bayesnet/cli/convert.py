@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
-
 import click
 
 from bayesnet.cli.guard import protect
 from bayesnet.cli.options import adjusted, set_option
 from bayesnet.display import printable
-from bayesnet.errors import BayesNetWarning
+from bayesnet.errors import warn
 from bayesnet.formats import SCENARIO_EXTENSIONS, extension_of
 from bayesnet.formats.bundled import resolve
 from bayesnet.model.graph import Model
@@ -24,7 +22,7 @@ def convert(file: str, target: str, settings: tuple[str, ...]) -> None:
     """Save the network IN in the format that OUT's extension names.
 
     \b
-    IN   .yaml .json .bif .xml .net .xdsl .dne .uai, or a bundled scenario
+    IN   .yaml .json .bif .xml .net .oobn .xdsl .dne .uai, or a bundled scenario
     OUT  .yaml .json .bif .xml .net .xdsl
 
     Either may end in .gz. YAML and JSON keep a scenario's fractions, parameters, rules, gates and
@@ -35,7 +33,7 @@ def convert(file: str, target: str, settings: tuple[str, ...]) -> None:
     net.save(target)
     if extension_of(target) not in SCENARIO_EXTENSIONS and (lost := _only_in_scenarios(net._model)):
         message = f"{printable(target)} holds the tables, but not the {' or '.join(lost)}. YAML keeps those."
-        warnings.warn(message, BayesNetWarning, stacklevel=1)
+        warn(message)
     click.echo(f"Wrote {printable(target)}")
 
 

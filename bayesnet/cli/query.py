@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from bayesnet.cli.options import evidence_options, exact_option, json_option, network_options, print_json
-from bayesnet.display import Probability, bar, from_log, percent, text_table
+from bayesnet.display import Probability, bar, from_log, percent, significant, text_table
 from bayesnet.inference.results import Distribution, Marginals
 from bayesnet.network import Network
 from bayesnet.scenario import evidence_chance
@@ -118,7 +118,8 @@ def _cells(chance: Probability) -> list[str]:
     if isinstance(chance, Fraction):
         return [percent(chance), str(chance), bar(chance)]
     # Six digits would round a near certainty to 1.
-    return [percent(chance), f"{chance:.6g}" if not 0.9999995 <= chance < 1 else repr(chance), bar(chance)]
+    digits = repr(chance) if 0.9999994999995 <= chance < 1 else f"{significant(chance, 6):.6g}"
+    return [percent(chance), digits, bar(chance)]
 
 
 def _rows(distribution: Distribution) -> Iterable[list[str]]:

@@ -16,6 +16,7 @@ Schema = dict[str, Any]
 
 _TEXT: Schema = {"type": ["string", "number", "boolean", "null"]}
 _NUMBER: Schema = {"type": ["string", "number"], "minimum": 0}
+_RANGE: Schema = {"type": "string", "pattern": r"\.\.|…"}
 _TABLE: Schema = {"$ref": "#/definitions/table"}
 
 
@@ -46,7 +47,7 @@ _GATE = _record(
 ) | {"required": ["causes"]}
 
 _VARIABLE = _record(
-    states=(_list(_TEXT) | {"minItems": 1}, "The names of the states, in order."),
+    states=(_any(_list(_TEXT) | {"minItems": 1}, _RANGE), "The states in order, or a range such as 1..6."),
     parents=(_NAMES, "The variables that this one depends on, in the order of the table's levels."),
     prior=(_any(_TEXT, _WEIGHTS), "A row, for a variable with no parents."),
     probability=(_NUMBER, "The chance of yes, for a variable with no parents and the states yes and no."),

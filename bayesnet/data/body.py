@@ -7,11 +7,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from bayesnet.data.dataset import counted
 from bayesnet.data.frames import Table
 from bayesnet.data.header import NUMBER, Cells, Head, filled_cells
 from bayesnet.data.options import looks_missing
-from bayesnet.display import quoted
+from bayesnet.display import counted, quoted
 from bayesnet.errors import BayesNetError
 
 # The readers' frames hold text in columns named by position, and then this one, which counts from 1.
@@ -108,7 +107,9 @@ class Body:
         is_sums = all(NUMBER.fullmatch(row[c]) for c in is_state if c != column)
         if not _TOTAL.fullmatch(label) or is_state.get(column) or is_category or not is_sums:
             return frame
-        lacks_id = any(c not in row or all(map(_DIGIT.search, ids)) for c, ids in self._ids.items())
+        lacks_id = any(
+            c not in row or (c == column and all(map(_DIGIT.search, ids))) for c, ids in self._ids.items()
+        )
         if all(is_state.values()) and (is_state or not lacks_id):
             raise BayesNetError(
                 f"{self._file}, row {number}: {quoted(label)} may be a line of totals, or a case. Give "
@@ -138,7 +139,7 @@ class Body:
 
 def _ids(head: Head, rows: list[Cells]) -> dict[int, list[str]]:
     """The cells of each column that is named as an id and is always filled. A row without one is no case."""
-    rows = [row for row in rows if not _TOTAL.fullmatch(row[min(row)])]
+    rows = [row for row in rows if row != head.rows[head.row] and not _TOTAL.fullmatch(row[min(row)])]
     named = (c for c, name in enumerate(head.names) if c not in head.variables and _ID.fullmatch(name))
     return {c: [row[c] for row in rows] for c in named if rows and all(c in row for row in rows)}
 

@@ -55,7 +55,3 @@ def joined(pieces: Iterable[Dataset]) -> Dataset:
         return places[piece](row - starts[piece])
 
     return Dataset(parts[0].names, states, codes, place)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

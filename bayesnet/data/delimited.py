@@ -107,13 +107,17 @@ class _Reader:
         block, frame = self._read(block)
         start, self._next_row = self._next_row, self._next_row + len(frame)
         frame = frame.hstack([pl.int_range(start, self._next_row, eager=True).alias(ROW)])
-        spans_lines = '"' in block and block.count("\n") > len(frame)
-        if not spans_lines and not (frame.to_series().has_nulls() and "\n\n" in f"\n{block}"):
+        separator, width = self._separator, len(self.head.names)
+        # A quote alone in its cell, or a cell with a line break, may have joined what should be apart.
+        stray = f'(?:^|[\n{_escaped(separator)}])"{_escaped(separator)}'
+        may_fuse = '"' in block and (block.count("\n") > len(frame) or _contains(block, stray))
+        if not may_fuse and not (frame.to_series().has_nulls() and "\n\n" in f"\n{block}"):
             return frame
 
-        records, width = pl.Series([block]).str.extract_all(_RECORD)[0], len(self.head.names)
-        two_rows_wide = records.str.count_matches(self._separator, literal=True) >= 2 * (width - 1)
-        for number in (two_rows_wide & records.str.contains("\n.*\n")).arg_true():
+        records = pl.Series([block]).str.extract_all(_RECORD)[0]
+        two_rows_wide = records.str.count_matches(separator, literal=True) >= 2 * (width - 1)
+        suspects = (two_rows_wide & records.str.contains("\n.*\n")) | records.str.contains(stray)
+        for number in suspects.arg_true():
             self._refuse_fused(records[number], start + number)
         empty = records == "\n"
         if width == 1:
@@ -154,7 +158,7 @@ class _Reader:
                 if len(taken) > 1 or (cells and cells[-1].endswith("\n")):
                     # A stray quote must not swallow the rows below it.
                     next(_csv_rows(taken, self._separator, strict=True))
-                if (extra := "".join(cells[width:]).strip()) and row <= (self.head.options.last_row or row):
+                if (extra := " ".join(cells[width:]).strip()) and row <= (self.head.options.last_row or row):
                     raise BayesNetError(
                         f"{self._file}, row {row}: there are more cells than the header's {width}, with "
                         f"{quoted(extra)} left over. Put quotes around text that holds "
@@ -170,18 +174,16 @@ class _Reader:
             ) from None
 
     def _refuse_fused(self, record: str, row: int) -> None:
-        """Refuse a cell that spans lines if those lines are rows, joined by two stray quotes."""
+        """Refuse a record whose lines would be whole rows if its quotes were plain text."""
         head = self.head
-        first, *others = lines = [line.split(self._separator) for line in record.splitlines()]
-        ditto = all('"' in map(str.strip, cells) for cells in (lines[0], lines[-1]))
-        if len(first) == len(head.names) and any(
-            len(cells) == len(first)
-            and (ditto or any(head.options.is_state(v, cells[c]) for c, v in head.variables.items()))
-            for cells in others
-        ):
+        lines = [line.split(self._separator) for line in record.removesuffix("\n").split("\n")]
+        full = [cells for cells in lines[1:] if len(cells) == len(head.names)]
+        is_ditto = all('"' in cells for cells in (lines[0], lines[-1])) and (full or len(lines) == 1)
+        is_case = any(head.options.is_state(v, cells[c]) for cells in full for c, v in head.variables.items())
+        if len(lines[0]) == len(head.names) and (is_ditto or is_case):
             raise BayesNetError(
-                f'{self._file}, row {row}: a quote (") starts a cell that takes in the next rows. If it is '
-                'text, as a ditto mark is, write it as """". If the cell does span lines, use xlsx instead.'
+                f'{self._file}, row {row}: a quote (") starts a cell that takes in other cells. If it is '
+                'text, as a ditto mark is, write it as """". If the cell is right, use xlsx instead.'
             )
 
 
@@ -201,6 +203,15 @@ def _first_rows(block: str, separator: str, ends: list[int]) -> Iterator[list[st
 def _is_regular(block: str, separator: str) -> bool:
     if '"' not in block and " " not in block:
         return True
-    gap = rf"\x{ord(separator):02x}"
+    gap = _escaped(separator)
     cell = rf'(?:[^" \n{gap}][^"\n{gap}]*|"(?:[^"]|"")*")?'
-    return bool(pl.Series([block]).str.contains(rf"\A(?:{cell}[{gap}\n])*\z")[0])
+    return _contains(block, rf"\A(?:{cell}[{gap}\n])*\z")
+
+
+def _escaped(separator: str) -> str:
+    return rf"\x{ord(separator):02x}"
+
+
+def _contains(block: str, pattern: str) -> bool:
+    # The regular expressions of polars take linear time, and those of Python do not.
+    return bool(pl.Series([block]).str.contains(pattern)[0])

@@ -70,13 +70,18 @@ class Head:
             )
 
     def _found(self) -> int:
-        if naming := [row for row, named in enumerate(self._named) if named]:
+        if naming := [row for row, named in enumerate(self._named) if named and not self._is_set_apart(row)]:
             widest = max(naming, key=self._width)
             return next(row for row in naming if row == widest or not self._is_title(row, widest))
         # A title fills the first column alone.
         left = min((min(cells) for cells in self.rows if cells), default=0)
         wide = (row for row, cells in enumerate(self.rows) if set(cells.values()) - {cells.get(left)})
         return next(wide, next((row for row, cells in enumerate(self.rows) if cells), 0))
+
+    def _is_set_apart(self, row: int) -> bool:
+        """Whether a lone cell has only empty rows, and at least one, between it and a row that names variables."""
+        following = next((n for n in range(row + 1, len(self.rows)) if self.rows[n]), row)
+        return self._width(row) == 1 and following > row + 1 and bool(self._named[following])
 
     def _is_title(self, row: int, header: int) -> bool:
         """Whether a row that names variables only mentions them, above the wider row `header`."""
@@ -107,7 +112,8 @@ class Head:
             if any(self._is_value(v, cell) for v, cell in self._below(self.variables, row, row + 1)):
                 return
             for column, variable in self._named[row].items():
-                if variable not in self.variables.values() and self._has_states({column: variable}, row + 1):
+                values = [self._is_value(*cell) for cell in self._below({column: variable}, row + 1, None)]
+                if variable not in self.variables.values() and 2 * sum(values) > len(values):
                     yield row, f"{quoted(self.rows[row][column])} could name a column"
 
     def _width(self, row: int) -> int:

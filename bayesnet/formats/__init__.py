@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gzip
 import os
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from os import PathLike
 
 from bayesnet import files, outputs
 from bayesnet.display import printable, quoted
-from bayesnet.errors import BayesNetError, BayesNetWarning, InvalidNetworkError
+from bayesnet.errors import BayesNetError, InvalidNetworkError, warn
 from bayesnet.model.graph import Model
 
 LineOf = Callable[[tuple[str | int, ...]], int | None]
@@ -114,7 +113,7 @@ def _read_import(text: str, file: str, module: str) -> Document:
     with _locating(file, draft.line_of):
         model = draft.build()
     for doubt in draft.doubts:
-        warnings.warn(f"{file}: {doubt}", BayesNetWarning, stacklevel=4)
+        warn(f"{file}: {doubt}")
     return Document(model, file, draft.line_of)
 
 

@@ -141,7 +141,7 @@ class Draft:
 
     def state(self, node: Node, name: str, at: int) -> int:
         """The position of a state in its variable."""
-        position = node.labels.find(name)
+        position = node.labels.spelt(name)
         if position is None:
             unknown = node.labels.unknown(name, f"a state of {quoted(node.name)}")
             raise self.error(unknown.problem, unknown.remedy, at, name)

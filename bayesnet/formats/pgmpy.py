@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 import numpy as np
 
 from bayesnet.display import listed, quoted
-from bayesnet.errors import BayesNetError, BayesNetWarning, InvalidNetworkError
+from bayesnet.errors import BayesNetError, InvalidNetworkError, warn
 from bayesnet.extras import require
 from bayesnet.formats.draft import Draft, Node
 from bayesnet.model.graph import Model
@@ -81,7 +80,7 @@ def from_pgmpy(network: Any) -> Model:
         node.rows = draft.table(node, values.ravel(), 0, child_slowest=True)
     model = draft.build()
     for doubt in draft.doubts:
-        warnings.warn(f"In this pgmpy model, {doubt}", BayesNetWarning, stacklevel=3)
+        warn(f"In this pgmpy model, {doubt}")
     return model
 
 

@@ -16,6 +16,7 @@ from bayesnet.formats.writing import row_lists
 from bayesnet.model.builder import FORMAT_VERSION
 from bayesnet.model.gates import YES_NO
 from bayesnet.model.graph import Model
+from bayesnet.model.ranges import is_short
 from bayesnet.model.variable import ROW_TOLERANCE, Variable
 
 _MOST_NAMED_ENTRIES = 4  # a longer row is a list
@@ -94,9 +95,10 @@ def _rows(variable: Variable) -> Iterator[Any]:
     states = variable.states
     # A bare numeral would look like a probability.
     named = all(state[:1].isalpha() for state in states)
-    if named and np.count_nonzero(variable.rows) == len(variable.rows):
+    if named and not is_short(states) and np.count_nonzero(variable.rows) == len(variable.rows):
         return (states[state] for state in variable.rows.argmax(axis=1).tolist())
-    if len(states) <= _MOST_NAMED_ENTRIES:
+    # Dots among the states would be read as a range, unless the rows name them.
+    if len(states) <= _MOST_NAMED_ENTRIES or is_short(states):
         return (dict(zip(states, row, strict=True)) for row in _numbers(variable))
     if np.count_nonzero(variable.rows, axis=1).max() <= _MOST_NAMED_ENTRIES:
         return ({s: n for s, n in zip(states, row, strict=True) if n} for row in _numbers(variable))

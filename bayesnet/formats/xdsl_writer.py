@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Iterator
 
 import numpy as np
 
 from bayesnet.display import quoted
-from bayesnet.errors import BayesNetWarning
+from bayesnet.errors import warn
 from bayesnet.formats import markup
 from bayesnet.formats.markup import attribute, content
 from bayesnet.formats.writing import IDENTIFIER, check_names, escaped, is_wide_gate, row_texts
@@ -24,11 +23,9 @@ def write(model: Model) -> Iterator[str]:
     check_names(model, "XDSL", _NODE_NAMES, markup.NAMES)
     for variable in model.variables:
         if unusual := [state for state in variable.states if not re.fullmatch(_NODE_NAMES[0], state)]:
-            warnings.warn(
+            warn(
                 f"GeNIe itself may reject states that are not identifiers, such as {quoted(unusual[0])} of "
-                f"{quoted(variable.name)}. They were written unchanged; .net has no such rule.",
-                BayesNetWarning,
-                stacklevel=4,
+                f"{quoted(variable.name)}. They were written unchanged; .net has no such rule."
             )
             break
     # GeNIe needs each node to follow its parents.

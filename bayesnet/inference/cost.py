@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bayesnet.display import html_table, listed, text_table
+from bayesnet.display import encodable, html_table, listed, text_table
 from bayesnet.errors import TooLargeError
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.factors import setting_of
@@ -43,7 +43,7 @@ class Cost:
         ]
 
     def __repr__(self) -> str:
-        return text_table(self._rows(), "<<")
+        return encodable(text_table(self._rows(), "<<"))
 
     def _repr_html_(self) -> str:
         return html_table(self._rows(), "<<")

@@ -212,9 +212,7 @@ def _rows(written: Written) -> tuple[Array, Array | None]:
     return rows, None if rows is written.numbers else written.numbers
 
 
-def _reread(
-    model: Model, values: Mapping[str, Any], changed: set[str]
-) -> Iterator[tuple[list[int], Written]]:
+def reread(model: Model, values: Mapping[str, Any], changed: set[str]) -> Iterator[tuple[list[int], Written]]:
     """Each declaration that names a `changed` parameter: its variables' positions and its new numbers."""
     users: dict[int, list[int]] = {}
     for position, variable in enumerate(model.variables):
@@ -251,7 +249,7 @@ def with_parameters(model: Model, values: Mapping[str, Any]) -> Model:
     new.parameters = read_parameters(new.written_parameters)
     changed = {name for name, value in new.parameters.items() if value != model.parameters[name]}
     variables = list(model.variables)
-    for positions, numbers in _reread(model, new.parameters, changed):
+    for positions, numbers in reread(model, new.parameters, changed):
         rows, written = _rows(numbers)
         for position in positions:
             v = variables[position]
@@ -280,7 +278,7 @@ def row_derivatives(model: Model, parameter: str) -> dict[int, Array]:
     values = read_parameters(model.written_parameters, {name: Dual(model.parameters[name], Fraction(1))})
     moving = {other for other, value in values.items() if isinstance(value, Dual)}
     derivatives: dict[int, Array] = {}
-    for positions, (numbers, _) in _reread(model, values, moving):
+    for positions, (numbers, _) in reread(model, values, moving):
         slopes = np.full(numbers.shape, Fraction(0), dtype=object)
         for place, row in enumerate(numbers.tolist()):
             if Dual in map(type, row):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from bayesnet.display import listed, printable, quoted
+from bayesnet.display import listed, printable, quoted, significant
 from bayesnet.errors import BayesNetError, InvalidNetworkError
 from bayesnet.model.graph import Model
 from bayesnet.model.numbers import to_fraction
@@ -28,7 +28,9 @@ class Finding(NamedTuple):
         variable = model.variables[self.variable]
         pairs = list(zip(variable.states, self.weights, strict=True))
         if self.uncertain:
-            return printable(f"{variable.name} ~ " + " : ".join(f"{s} {float(w):.3g}" for s, w in pairs))
+            return printable(
+                f"{variable.name} ~ " + " : ".join(f"{s} {significant(w, 3):.3g}" for s, w in pairs)
+            )
         return printable(f"{variable.name} = " + " or ".join(state for state, weight in pairs if weight))
 
 

@@ -12,7 +12,7 @@ from bayesnet.errors import InvalidNetworkError
 from bayesnet.model.fields import find, placed, twice, wrong_shape
 from bayesnet.model.labels import Labels, loose
 from bayesnet.model.numbers import DECIMAL, described, in_range
-from bayesnet.model.parameters import Numbers, exact
+from bayesnet.model.parameters import Dual, Numbers, exact
 from bayesnet.model.variable import ROW_TOLERANCE
 
 _REST = frozenset(["rest", "Rest", "REST"])
@@ -107,7 +107,8 @@ def _entries(cells: list[Any], keys: Any, numbers: Numbers) -> list[Any]:
         raise error
     if rest is not None:
         left = _ONE
-        for number in filter(None, row):
+        # A parameter that is 0 still has a slope, which the rest must follow.
+        for number in (n for n in row if n or isinstance(n, Dual)):
             left -= exact(number)
         row[rest] = 0.0 if left.numerator < 0 else in_range(left, "rest")
     return row

@@ -12,7 +12,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from bayesnet.display import printable, quoted
+from bayesnet.display import encodable, printable, quoted
 from bayesnet.errors import BayesNetError, InvalidNetworkError, TooLargeError
 from bayesnet.inference.engine import Engine
 from bayesnet.model.evidence import Evidence, read_evidence
@@ -50,7 +50,7 @@ class Page:
         )
 
     def __repr__(self) -> str:
-        return f"<Page: {printable(self._title)}>"
+        return encodable(f"<Page: {printable(self._title)}>")
 
 
 def build_page(

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 import re
-import warnings
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
-from bayesnet.display import quoted
-from bayesnet.errors import BayesNetError, BayesNetWarning
+from bayesnet.display import encodable, quoted
+from bayesnet.errors import BayesNetError, warn
 from bayesnet.outputs import whole
 from bayesnet.render.renderer import render
 
@@ -68,11 +67,9 @@ class Picture:
             _PIXELS_PER_POINT, MAX_PNG_SIDE / max(width, height), math.sqrt(MAX_PNG_PIXELS / (width * height))
         )
         if scale < _LEGIBLE_PIXELS_PER_POINT:
-            warnings.warn(
+            warn(
                 f"The PNG is shrunk to {width * scale:,.0f} × {height * scale:,.0f} pixels, where its text "
-                "is too small to read. Save it as SVG or PDF, or focus on a few variables.",
-                BayesNetWarning,
-                stacklevel=5,
+                "is too small to read. Save it as SVG or PDF, or focus on a few variables."
             )
         return render(_with(placed, f'dpi="{72 * scale:.3f}"'), "png", layout="nop2")
 
@@ -80,7 +77,7 @@ class Picture:
         return self.svg
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}{': ' if self._summary else ''}{self._summary}>"
+        return encodable(f"<{type(self).__name__}{': ' if self._summary else ''}{self._summary}>")
 
 
 def _with(dot: str, attribute: str) -> str:

@@ -143,7 +143,7 @@ function findings(shown) {
     })),
     ...[...shown.likelihood].map(([v, weights]) => ({
       look: "uncertain",
-      text: `${variables[v].name} ~ ${weights.map((w, s) => `${variables[v].states[s]} ${+w.toPrecision(3)}`).join(" : ")}`,
+      text: `${variables[v].name} ~ ${weights.map((w, s) => `${variables[v].states[s]} ${significant(w, 3)}`).join(" : ")}`,
       rest: without("likelihood", v),
     })),
   ];
