@@ -23,7 +23,7 @@ from bayesnet.display import (
 from bayesnet.errors import BayesNetError, ImpossibleEvidenceError, InvalidNetworkError, TooLargeError
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.results import Distribution, Marginals
-from bayesnet.model.evidence import read_evidence
+from bayesnet.model.evidence import describe_forced, read_evidence, timing_note
 from bayesnet.model.graph import Model
 from bayesnet.network import Network
 
@@ -88,6 +88,12 @@ class Answer(Mapping[str, Distribution]):
         everything = len(self.question.ask) == len(self.network.variables) > 1
         return self.question.title or ("Every variable" if everything else listed(self.question.ask))
 
+    @property
+    def note(self) -> str:
+        """A sentence that names any findings that came after an intervention; otherwise empty."""
+        model = self.network._model
+        return timing_note(model, read_evidence(model, **self.question.evidence))
+
     def draw(self, **options: Any) -> Diagram:
         """The diagram of this question. It takes the options of `Network.draw`."""
         ask = self.question.ask
@@ -99,12 +105,12 @@ class Answer(Mapping[str, Distribution]):
         question, model = self.question, self.network._model
         evidence = read_evidence(model, **question.evidence)
         findings = [finding.describe(model) for finding in evidence.findings(model)]
-        forced = [f"{model.labels.names[v]} = {model.variables[v].states[s]}" for v, s in evidence.do.items()]
+        forced = [describe_forced(model.variables[v], to) for v, to in evidence.do.items()]
         settings = [f"{name} = {value}" for name, value in question.set.items()]
         # Likelihoods are relative weights, so with them the total is no probability.
         chance = "" if question.likelihood else f", which has probability {evidence_chance(self.marginals)}"
         parts = [("With", settings, ""), ("Do", forced, ""), ("Given", findings, chance)]
-        return [f"{word} {listed(items)}{end}" for word, items, end in parts if items]
+        return [*(f"{word} {listed(items)}{end}" for word, items, end in parts if items), self.note]
 
     def __repr__(self) -> str:
         lines = [

@@ -67,7 +67,7 @@ class RandomNetwork:
             self.rows[name][combination] = {"yes": 1 - absent, "no": absent}
         return {"noisy_or": {"causes": causes, "leak": leak}}
 
-    def evidence(self, plain=False):
+    def evidence(self, plain=False, distributions=False):
         """Random keyword arguments for a query; they may well be impossible."""
         evidence = {"given": {}, "likelihood": {}, "do": {}}
         for name, states in self.states.items():
@@ -80,7 +80,18 @@ class RandomNetwork:
                 evidence["likelihood"][name] = {s: Fraction(self.random.randint(0, 5), 5) for s in states}
             if not plain and self.random.random() < 0.12:
                 evidence["do"][name] = self.random.choice(states)
+            elif distributions and self.random.random() < 0.2:
+                evidence["do"][name] = self.distribution(name)
         return evidence
+
+    def distribution(self, name):
+        """Random probabilities for two or more of the variable's states, or else its only state."""
+        states = self.states[name]
+        if len(states) == 1:
+            return states[0]
+        chosen = self.random.sample(states, self.random.randint(2, len(states)))
+        weights = {state: self.random.randint(1, 6) for state in chosen}
+        return {state: Fraction(weight, sum(weights.values())) for state, weight in weights.items()}
 
     def worlds(self, given=None, likelihood=None, do=None):
         """Each assignment that has any weight under the evidence, with that weight."""
@@ -89,7 +100,8 @@ class RandomNetwork:
             longer = []
             for world, weight in found:
                 row = self.rows[name][tuple(world[parent] for parent in self.parents[name])]
-                for state, chance in ({do[name]: 1} if name in (do or {}) else row).items():
+                row = (do or {}).get(name, row)
+                for state, chance in ({row: 1} if isinstance(row, str) else row).items():
                     chance *= (likelihood or {}).get(name, {}).get(state, 1)
                     if chance and matches({name: state}, given or {}):
                         longer.append(({**world, name: state}, weight * chance))

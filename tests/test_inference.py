@@ -74,8 +74,8 @@ def same(got, expected, exact=False):
 def cases(seeds=SEEDS, **options):
     for seed in seeds:
         oracle = RandomNetwork(seed, **options)
-        for _ in range(3):
-            yield oracle, oracle.evidence()
+        for distributions in (False, False, False, True, True):
+            yield oracle, oracle.evidence(distributions=distributions)
 
 
 def possible(seeds=SEEDS, **options):
@@ -124,8 +124,8 @@ def test_most_probable_is_the_best_of_the_joint(executor):
     for oracle, evidence in possible():
         for over in (None, oracle.random.sample(list(oracle.states), oracle.random.randint(1, 2))):
             best = oracle.net.most_probable(over=over, **evidence, **how)
-            observed = {v for v, state in evidence["given"].items() if isinstance(state, str)}
-            assert set(best.states) == set(over or oracle.states.keys() - observed - evidence["do"].keys())
+            known = {v for kind in evidence.values() for v, state in kind.items() if isinstance(state, str)}
+            assert set(best.states) == set(over or oracle.states.keys() - known)
             joint = oracle.joint(list(best.states), **evidence)
             assert joint[tuple(best.states.values())] == max(joint.values())
             assert same(best.probability, max(joint.values()), **how)

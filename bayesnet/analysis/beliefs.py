@@ -67,15 +67,16 @@ class Inquiry:
         return [self.belief(self.weights(self.evidence.only(subset))) for subset in subsets]
 
     def _fits_floats(self) -> bool:
-        return all(not w or w > FULL_PRECISION for row in self.evidence.likelihood.values() for w in row)
+        rows = [*self.evidence.likelihood.values(), *self.evidence.do.values()]
+        return all(not w or w > FULL_PRECISION for row in rows if isinstance(row, tuple) for w in row)
 
     def _as_batch(self, subsets: Iterable[Array]) -> Iterator[Belief]:
         """Each subset as cases with blanks, one case for each side of the question."""
         from bayesnet.inference.batch import case_posteriors
 
         extension = Extension(self.engine.model)
-        for variable, state in self.evidence.do.items():
-            extension.force(variable, state)
+        for variable, forced in self.evidence.do.items():
+            extension.force(variable, forced)
         columns, states = [], []
         for finding in self.findings:
             state_seen = None if finding.uncertain else self.evidence.given[finding.variable]

@@ -16,7 +16,7 @@ from bayesnet.analysis.wording import chance, evidence_text, plain
 from bayesnet.display import Probability, log_of
 from bayesnet.errors import BayesNetError, TooLargeError
 from bayesnet.inference.engine import Engine
-from bayesnet.model.evidence import ByName, Evidence
+from bayesnet.model.evidence import ByName, Evidence, timing_note
 from bayesnet.model.labels import Labels
 
 if TYPE_CHECKING:
@@ -36,7 +36,8 @@ class Explanation(Report, Update):
     """An update by all the evidence, with the reasoning behind it.
 
     `prior` and `posterior` are the probability of the hypothesis. The odds and the likelihood ratio set
-    it against `versus`, which is its opposite unless another was named. Interventions hold from the start.
+    it against `versus`, which is its opposite unless another was named. Interventions hold from the start,
+    and `note` is a sentence that names any findings that they can affect.
 
     >>> import bayesnet as bn
     >>> why = bn.example("taxi").explain({"Taxi": "blue"}, given={"Witness": "blue"}, exact=True)
@@ -54,6 +55,7 @@ class Explanation(Report, Update):
         super().__init__(inquiry.belief(priors), inquiry.belief(joints), inquiry.exact)
         self.hypothesis = inquiry.hypothesis.name
         self.versus = (inquiry.versus or opposite(model, inquiry.hypothesis)).name
+        self.note = timing_note(model, inquiry.evidence)
         names = [possibility.name for possibility in (inquiry.hypothesis, *inquiry.alternatives)]
         self._terms = list(map(narration.Term, names, priors, joints))
 
@@ -107,6 +109,8 @@ class Explanation(Report, Update):
         inquiry = self._inquiry
         described = [finding for _, finding in self._labels]
         yield from narration.summary(self.hypothesis, self._context, self, len(described))
+        if self.note:
+            yield self.note
         for section in chosen:
             if section == "frequencies":
                 evidence = narration.short_name(described)
@@ -129,6 +133,8 @@ class Explanation(Report, Update):
         """The fields, ready for JSON. `sections` says whether to add frequencies, steps and findings."""
         chosen = SECTIONS if sections is None else self._chosen(sections)
         data = {"hypothesis": self.hypothesis, "versus": self.versus, **super().to_dict()}
+        if self.note:
+            data["note"] = self.note
         if "frequencies" in chosen:
             data["frequencies"] = self.frequencies.to_dict()
         for field in ("steps", "findings"):

@@ -11,12 +11,12 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from bayesnet.analysis.wording import event_text, states_of
+from bayesnet.analysis.wording import event_text
 from bayesnet.display import printable
 from bayesnet.errors import BayesNetError
 from bayesnet.inference import queries
 from bayesnet.inference.engine import Engine
-from bayesnet.model.evidence import Allowed, ByName, Evidence, read_event
+from bayesnet.model.evidence import Allowed, ByName, Evidence, read_event, states_of
 from bayesnet.model.graph import Model
 
 Event = dict[int, Allowed]

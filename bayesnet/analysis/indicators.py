@@ -8,8 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayesnet.analysis.hypothesis import Event
-from bayesnet.analysis.wording import states_of
-from bayesnet.model.evidence import Finding
+from bayesnet.model.evidence import Finding, Forced, distribution_of, states_of
 from bayesnet.model.graph import Model
 from bayesnet.model.variable import Array, Variable
 
@@ -40,10 +39,10 @@ class Extension:
         """A variable whose being YES has the effect of the finding."""
         return self._child([finding.variable], np.array(finding.weights, dtype=float))
 
-    def force(self, variable: int, state: int) -> None:
+    def force(self, variable: int, forced: Forced) -> None:
         """Build an intervention into the model."""
         old = self._variables[variable]
-        row = (np.arange(len(old.states)) == state).astype(float)[None]
+        row = np.array([distribution_of(forced, len(old.states))], dtype=float)
         self._variables[variable] = replace(
             old, parents=(), parent_sizes=(), rows=row, written=None, kind="table"
         )

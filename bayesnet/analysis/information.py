@@ -16,6 +16,7 @@ from bayesnet.analysis.report import Block, Report, Table
 from bayesnet.analysis.wording import ROUNDING, decimal, with_evidence
 from bayesnet.display import bar, percent
 from bayesnet.inference.engine import Engine
+from bayesnet.inference.factors import setting_of
 from bayesnet.model.evidence import Evidence
 from bayesnet.model.variable import Array
 
@@ -67,7 +68,7 @@ def next_observations(
     """Rank the variables in `among`, or else all whose state is open. Raises ImpossibleEvidenceError."""
     model = engine.model
     if among is None:
-        known = {target, *evidence.do, *(v for v, seen in evidence.given.items() if isinstance(seen, int))}
+        known = {target, *setting_of(model, evidence).fixed}
         among = [variable for variable in range(len(model.variables)) if variable not in known]
     joints = pair_joints(engine, target, among, evidence)
     joints = joints[joints[:, -1] > 0]

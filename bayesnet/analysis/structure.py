@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from bayesnet.errors import BayesNetError
+from bayesnet.inference.factors import setting_of
 from bayesnet.model.evidence import ByName, read_evidence
 from bayesnet.model.graph import Model
 
@@ -27,15 +28,21 @@ def independent(
 
     An uncertain finding, or one that leaves several states, acts as an observed child of its variable:
     it blocks no path, and opens those that meet above it. A variable of known state depends on nothing.
+    One that is set to a distribution loses its parents, and is still a common cause of its children.
     """
     first, second = set(model.positions(a)), set(model.positions(b))
     if not first or not second:
         raise BayesNetError("Independence is between two sides. Name at least one variable on each.")
-    written = given, likelihood, do
-    evidence = read_evidence(model, *(part if isinstance(part, Mapping) else None for part in written))
-    seen, hinted, forced = (set(model.positions(() if part is None else part)) for part in written)
-    hinted |= {variable for variable, allowed in evidence.given.items() if not isinstance(allowed, int)}
-    known = forced | {variable for variable in seen if isinstance(evidence.given.get(variable, 0), int)}
+    written: tuple[Any, ...] = given, likelihood, do
+    evidence = read_evidence(model, *(part if hasattr(part, "items") else None for part in written))
+    # A bare name stands for one state, observed or forced, or for some likelihood.
+    seen, hinted, forced = (
+        set() if part is None or hasattr(part, "items") else set(model.positions(part)) for part in written
+    )
+    setting = setting_of(model, evidence)
+    known = {*seen, *forced, *setting.fixed}
+    hinted.update(setting.weights)
+    forced.update(setting.cut)
     first, second = first - known, second - known
     if first & second:
         return False

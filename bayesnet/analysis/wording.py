@@ -20,7 +20,7 @@ from bayesnet.display import (
     short_fraction,
     significant,
 )
-from bayesnet.model.evidence import Allowed, Evidence
+from bayesnet.model.evidence import Allowed, Evidence, describe_forced, states_of, timing_note
 from bayesnet.model.graph import Model
 
 # Floats that agree this closely, relative to their size, differ by rounding alone.
@@ -174,10 +174,6 @@ def event_text(model: Model, event: Mapping[int, Allowed]) -> str:
     return printable(" and ".join(parts))
 
 
-def states_of(allowed: Allowed) -> tuple[int, ...]:
-    return (allowed,) if isinstance(allowed, int) else allowed
-
-
 def evidence_text(model: Model, evidence: Evidence) -> str:
     """The findings and interventions, cut short after a few; nothing if there are none."""
     given, likelihood, do = evidence
@@ -187,7 +183,9 @@ def evidence_text(model: Model, evidence: Evidence) -> str:
     )
     described = [finding.describe(model) for finding in first.findings(model)]
     findings = listed(described + [""] * (len(given) + len(likelihood) - len(described)), _MOST_LISTED)
-    forced = listed([event_text(model, {variable: state}) for variable, state in do.items()], _MOST_LISTED)
+    forced = listed([describe_forced(model.variables[v], to) for v, to in do.items()], _MOST_LISTED)
+    if timing_note(model, evidence):
+        return f"forcing {forced}, given {findings} after the intervention"
     return ", ".join(filter(None, [findings and f"given {findings}", forced and f"forcing {forced}"]))
 
 

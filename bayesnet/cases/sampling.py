@@ -65,8 +65,8 @@ def blocks(engine: Engine, n: int, evidence: Evidence, seed: int | None) -> Iter
     for start in range(0, max(n, 1), _BLOCK):
         count = min(_BLOCK, n - start)
         codes = np.empty((len(model.variables), count), code_type(max(model.sizes)))
-        settled: dict[int, Any] = dict(evidence.do)
-        if evidence.given or evidence.likelihood:
+        settled: dict[int, Any] = evidence.forced_states()
+        if evidence.given or evidence.likelihood or len(settled) < len(evidence.do):
             from bayesnet.inference.draws import draw_upstream
 
             settled |= draw_upstream(engine, evidence, count, random)

@@ -15,7 +15,7 @@ from bayesnet.display import listed, printable
 from bayesnet.errors import BayesNetError
 from bayesnet.extras import require
 from bayesnet.formats.pgmpy import to_pgmpy
-from bayesnet.model.evidence import Evidence, read_evidence
+from bayesnet.model.evidence import Evidence, distribution_of, read_evidence
 from bayesnet.model.graph import Model
 from bayesnet.model.questions import Question
 from bayesnet.model.variable import Array, Variable
@@ -67,7 +67,7 @@ def _sample_questions(network: Network) -> Iterator[Question]:
 def _pgmpy_posterior(model: Model, target: int, evidence: Evidence) -> Array:
     """pgmpy's variable elimination, on the textbook encoding of the evidence that it lacks or mishandles.
 
-    An intervention replaces a table by a certainty. A finding that is not one state of another
+    An intervention replaces a table by one row. A finding that is not one state of another
     variable becomes an observed child, whose table holds the weights.
     """
     findings = evidence.findings(model)
@@ -75,7 +75,7 @@ def _pgmpy_posterior(model: Model, target: int, evidence: Evidence) -> Array:
     variables = {position: model.variables[position] for position in sorted(needed)}
     for position in needed & evidence.do.keys():
         forced = variables[position]
-        row = (np.arange(len(forced.states)) == evidence.do[position]).astype(float)
+        row = np.array(distribution_of(evidence.do[position], len(forced.states)), dtype=float)
         variables[position] = Variable(forced.name, forced.states, (), (), row[None])
     observed, children = {}, []
     spare = (name for n in itertools.count() if (name := f"finding {n}") not in model.labels.positions)

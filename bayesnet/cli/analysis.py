@@ -15,6 +15,7 @@ from bayesnet.cli.options import (
     json_option,
     network_options,
     print_json,
+    read_interventions,
     read_states,
 )
 from bayesnet.display import listed, printable, quoted
@@ -216,16 +217,19 @@ def independent(net: Network, a: str, b: str | None, as_json: bool, **written: t
         text = f"Markov blanket of {printable(a)}: {listed(blanket, len(blanket)) or 'empty'}"
         _deliver({"markov_blanket": blanket} if as_json else text)
         return
-    evidence: dict[str, list[str]] = {kind: [] for kind in written}
-    for kind, texts in written.items():
-        for text in texts:
+    evidence: dict[str, Any] = {"given": [], "likelihood": [], "do": {}}
+    for kind in ("given", "likelihood"):
+        for text in written[kind]:
             for name, several in _named(net, text, kind).items():
-                if several and kind == "do":
-                    raise BayesNetError(f"--do sets {quoted(name)} to several states. Name one.")
                 evidence["likelihood" if several else kind].append(name)
+    for text in written["do"]:
+        if _is_bare(net, text):  # which state is forced makes no difference
+            evidence["do"] |= {name: net.variables[name].states[0] for name in _names(net, text)}
+        else:
+            evidence["do"] |= read_interventions(net, [text])
     verdict = net.independent(_names(net, a), _names(net, b), **evidence)
     words = {"given": "given", "likelihood": "with partial evidence on", "do": "forcing"}
-    context = "".join(f", {words[kind]} {listed(evidence[kind])}" for kind in words if evidence[kind])
+    context = "".join(f", {words[kind]} {listed([*evidence[kind]])}" for kind in words if evidence[kind])
     sides = printable(f"{a} and {b}")
     if verdict:
         text = f"Yes: {sides} are independent{context}, whatever the numbers in the tables."
@@ -241,9 +245,14 @@ def _names(net: Network, text: str) -> list[str]:
     return [labels.names[net._model.position(part)] for part in parts]
 
 
+def _is_bare(net: Network, text: str) -> bool:
+    """Whether the text only names variables, with no states."""
+    return "=" not in text or net._model.labels.find(text) is not None
+
+
 def _named(net: Network, text: str, kind: str) -> dict[str, bool]:
     """The variables that a flag names, and for each whether it is left with several states."""
-    if "=" not in text or net._model.labels.find(text) is not None:
+    if _is_bare(net, text):
         return dict.fromkeys(_names(net, text), False)
     if kind == "likelihood":
         return dict.fromkeys(_names(net, text.partition("=")[0]), False)

@@ -79,15 +79,22 @@ def evidence_options(command: Command) -> Command:
         metavar="NAME=WEIGHTS",
         help="An uncertain observation: Test=positive:0.8,negative:0.2.",
     )
-    @click.option("--do", multiple=True, metavar="NAME=STATE", help="An intervention: Strategy=switch.")
+    @click.option(
+        "--do",
+        multiple=True,
+        metavar="NAME=STATE",
+        help="An intervention: Strategy=switch. Jam=yes:0.75,no:0.25 sets a distribution.",
+    )
     @functools.wraps(command)
     def with_evidence(
         net: Network, given: tuple[str, ...], likelihood: tuple[str, ...], do: tuple[str, ...], **rest: Any
     ) -> Any:
         evidence = {
             "given": read_states(net, given, "--given"),
-            "likelihood": _read_pairs(net, likelihood, "--likelihood", _weights),
-            "do": read_states(net, do, "--do"),
+            "likelihood": _read_pairs(
+                net, likelihood, "--likelihood", functools.partial(_weights, "--likelihood")
+            ),
+            "do": read_interventions(net, do),
         }
         return command(net=net, evidence=evidence, **rest)
 
@@ -111,6 +118,11 @@ def adjusted(net: Network, settings: Iterable[str], memory: str | None, work: fl
 def read_states(net: Network, texts: Iterable[str], flag: str) -> dict[str, Any]:
     """`NAME=STATE` or `NAME=STATE,STATE` texts as a mapping. Names and states may contain = and commas."""
     return _read_pairs(net, texts, flag, _states)
+
+
+def read_interventions(net: Network, texts: Iterable[str]) -> dict[str, Any]:
+    """`NAME=STATE` or `NAME=STATE:PROBABILITY,STATE:PROBABILITY` texts as a mapping."""
+    return _read_pairs(net, texts, "--do", _forced)
 
 
 def _read_pairs(
@@ -137,7 +149,8 @@ def _read_pairs(
             raise BayesNetError(f"{flag} {quoted(text)} could be about {names}. Rename one of them.")
         name, value = readings[0]
         if found.setdefault(name, value) != value:
-            raise BayesNetError(f"{flag} names {quoted(name)} twice. Keep one; NAME=A,B allows either state.")
+            either = "" if flag in ("--do", "--likelihood") else "; NAME=A,B allows either state"
+            raise BayesNetError(f"{flag} names {quoted(name)} twice. Keep one{either}.")
     return found
 
 
@@ -158,7 +171,19 @@ def _states(variable: Variable, text: str) -> str | list[str]:
     return states[0] if len(states) == 1 else states
 
 
-def _weights(variable: Variable, text: str) -> dict[str, str] | list[str]:
+def _forced(variable: Variable, text: str) -> str | list[str] | dict[str, str]:
+    """States come first, since a state's name may hold a colon."""
+    try:
+        return _states(variable, text)
+    except UnknownNameError as error:
+        if re.search(":|^[^,]*=", text):
+            return _weights("--do", variable, text)
+        if "," in text and "=" not in text:
+            error.remedy = f"For a distribution, write STATE:PROBABILITY for each state. {error.remedy}"
+        raise
+
+
+def _weights(flag: str, variable: Variable, text: str) -> dict[str, str] | list[str]:
     """`positive:0.8,negative:0.2`, also with = for :, or the weights alone in the order of states."""
     if not re.search("[:=]", text):
         return text.split(",")
@@ -169,7 +194,7 @@ def _weights(variable: Variable, text: str) -> dict[str, str] | list[str]:
         pair = re.fullmatch(r"(.*)[:=]([^:=]*)", ",".join(pending), re.DOTALL)
         if pair and (state := variable.labels.find(pair[1])) is not None:
             if variable.states[state] in weights:
-                raise BayesNetError(f"--likelihood weighs {quoted(variable.states[state])} twice. Keep one.")
+                raise BayesNetError(f"{flag} weighs {quoted(variable.states[state])} twice. Keep one.")
             weights[variable.states[state]] = pair[2]
             pending.clear()
     if pending:
@@ -177,7 +202,7 @@ def _weights(variable: Variable, text: str) -> dict[str, str] | list[str]:
             re.split("[:=]", pending[0])[0], f"a state of {quoted(variable.name)}"
         )
         raise BayesNetError(
-            f"--likelihood cannot read {quoted(','.join(pending))}. Write STATE:WEIGHT for each state, "
+            f"{flag} cannot read {quoted(','.join(pending))}. Write STATE:WEIGHT for each state, "
             f"with commas between them and a point in decimals. {error.remedy}"
         )
     return weights

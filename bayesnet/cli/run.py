@@ -101,6 +101,8 @@ def _answer_json(answer: Answer) -> dict[str, Any]:
     question = answer.question
     data = {"title": answer.title, "ok": answer.ok, **question.evidence, "set": question.set}
     data |= marginals_json(answer.marginals)
+    if answer.note:
+        data["note"] = answer.note
     data["expect"] = [
         {"variable": wanted.variable, "state": wanted.state, "expected": wanted.written, "found": found}
         | {"ok": wanted.is_met_by(found)}

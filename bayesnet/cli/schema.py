@@ -70,7 +70,10 @@ _QUESTION = _record(
     ask=(_NAMES, "The variables to answer for."),
     given=(_each(_NAMES), "An observed state per variable, or a list of the states that remain."),
     likelihood=(_each(_WEIGHTS), "An uncertain observation: a relative weight for every state."),
-    do=(_each(_TEXT), "An intervention: a state per variable, whose own table is cut out."),
+    do=(
+        _each(_any(_TEXT, _each(_NUMBER))),
+        "An intervention: a variable's table is replaced by one state, or by a probability for each.",
+    ),
     set=(_each({"type": ["string", "number"]}), "Parameter values for this question alone."),
     expect=(_each(_WEIGHTS), "Probabilities to check. A decimal or percentage is met to the digits written."),
     show=(_any(_SECTION, _list(_SECTION)), "The reasoning to print with the answer."),

@@ -9,7 +9,7 @@ from bayesnet.inference.arithmetic import SUPPORT
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.factors import setting_of
 from bayesnet.inference.routes import Goal
-from bayesnet.model.evidence import Evidence, Finding
+from bayesnet.model.evidence import Evidence, Finding, describe_forced, timing_note
 from bayesnet.model.graph import Model
 
 
@@ -37,18 +37,15 @@ def impossible(engine: Engine, evidence: Evidence) -> ImpossibleEvidenceError:
     findings = needed([], _suspects(model, evidence), False)
     described = listed([finding.describe(model) for finding in findings])
     upstream = model.ancestors([finding.variable for finding in findings], evidence.do)
-    forced = [
-        f"{model.variables[v].name} = {model.variables[v].states[state]}"
-        for v, state in evidence.do.items()
-        if v in upstream
-    ]
+    forced = [describe_forced(model.variables[v], to) for v, to in evidence.do.items() if v in upstream]
     under = f" under do({listed(forced)})" if forced else ""
     if len(findings) == 1:
         message = f"{described} cannot happen{under}. Remove it, or check the zeros in the tables."
     else:
         message = f"{described} cannot happen together{under}. Remove one, or check the zeros in the tables."
     names = tuple(dict.fromkeys(model.variables[finding.variable].name for finding in findings))
-    return ImpossibleEvidenceError(f"The evidence is impossible: {message}", names)
+    note = timing_note(model, evidence.only(findings))
+    return ImpossibleEvidenceError(f"The evidence is impossible: {message} {note}".rstrip(), names)
 
 
 def _suspects(model: Model, evidence: Evidence) -> list[Finding]:

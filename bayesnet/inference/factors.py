@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from itertools import repeat
+from operator import mul
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ class Setting(NamedTuple):
 
     fixed: dict[int, int]  # sliced out of every factor: observed or forced
     weights: dict[int, tuple[Fraction, ...]]  # multiplied into the variable's own factor
-    cut: Mapping[int, int]  # these lose their tables
+    cut: Mapping[int, object]  # these lose their tables, and one that is not fixed has its weights instead
 
 
 def setting_of(model: Model, evidence: Evidence) -> Setting:
@@ -39,9 +40,14 @@ def setting_of(model: Model, evidence: Evidence) -> Setting:
     given, likelihood, do = evidence
     if not likelihood and not do and tuple not in map(type, given.values()):
         return Setting(given, {}, do)  # type: ignore[arg-type]
-    fixed, weights = dict(do), dict(likelihood)
+    fixed, weights = {}, dict(likelihood)
+    for variable, forced in do.items():
+        if isinstance(forced, int):
+            fixed[variable] = forced
+        else:
+            weights[variable] = tuple(map(mul, forced, weights[variable])) if variable in weights else forced
     for variable, allowed in given.items():
-        if isinstance(allowed, int) and variable not in do:
+        if isinstance(allowed, int) and variable not in fixed:
             fixed[variable] = allowed
         else:
             kept = {allowed} if isinstance(allowed, int) else set(allowed)
@@ -102,7 +108,7 @@ class Factors:
                 for scope in self.scopes[owner]:
                     yield scope if free(scope) else tuple([v for v in scope if v not in fixed])
             elif owner in weights:
-                yield ()
+                yield () if owner in fixed else (owner,)
 
     def arrays_of(
         self, owners: Iterable[int], setting: Setting, arithmetic: Arithmetic

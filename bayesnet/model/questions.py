@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from bayesnet.display import Probability, quoted
 from bayesnet.errors import BayesNetError, InvalidNetworkError
 from bayesnet.model.builder import parameter_name, with_parameters
-from bayesnet.model.evidence import ByName, read_evidence
+from bayesnet.model.evidence import ByName, read_event, read_evidence
 from bayesnet.model.fields import at, find_variable, known_keys, mapping, name_list, text, twice, wrong_shape
 from bayesnet.model.gates import read_chance
 from bayesnet.model.graph import Model
@@ -138,9 +138,10 @@ def _evidence(model: Model, fields: Mapping[str, Any], key: str) -> dict[str, An
             with at(name):
                 if isinstance(value, list) and any(isinstance(item, list | dict) for item in value):
                     raise wrong_shape(value, "states or numbers", f"Write it like {example}")
-                read_evidence(
-                    model, **{key if key in ("likelihood", "do") else "given": {variable.name: value}}
-                )
+                if key in ("likelihood", "do"):
+                    read_evidence(model, **{key: {variable.name: value}})
+                else:  # in a file, a blank is a state that was forgotten
+                    read_event(model, {variable.name: value})
             checked[variable.name] = value
     return checked
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bayesnet.display import from_log, percent, printable, short_fraction
+from bayesnet.model.evidence import describe_forced, timing_note
 from bayesnet.model.graph import Model
 from bayesnet.render import theme
 from bayesnet.render.cards import BARE, room
@@ -54,14 +55,14 @@ def label(own: Caption, series: Sequence[Caption], cards: int) -> str:
 def _evidence(model: Model, view: View) -> list[str]:
     """The phrases, each led by what joins it to the one before."""
     findings = [finding.describe(model) for finding in view.evidence.findings(model)]
-    forced = [
-        f"{model.variables[v].name} = {model.variables[v].states[s]}" for v, s in view.evidence.do.items()
-    ]
+    forced = [describe_forced(model.variables[v], to) for v, to in view.evidence.do.items()]
     phrases = [*_list("do", forced), *_list("given", findings)]
     if findings:
         chance = from_log(view.log_probability) if view.probability < 1e-300 else percent(view.probability)
         fraction = short_fraction(view.probability)
         phrases.append(f"{_DOT}P(evidence) = {f'{fraction} ({chance})' if fraction else chance}")
+    if note := timing_note(model, view.evidence):
+        phrases.append(_DOT + note)
     return phrases or [f"{_DOT}before any evidence"]
 
 

@@ -83,7 +83,7 @@ def card(name: str, variable: int, shown: Sequence[Line], view: View, asked: boo
     now, before = view.now[variable], view.before[variable] if view.before else None
     evidence = view.evidence
     observed = isinstance(evidence.given.get(variable), int)
-    settled = observed or variable in evidence.do
+    settled = observed or isinstance(evidence.do.get(variable), int)
     unchanged = before is not None and not settled and all(map(_same, now, before))
     roles = {
         "intervened": variable in evidence.do,

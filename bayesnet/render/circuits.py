@@ -11,9 +11,11 @@ import numpy as np
 
 from bayesnet.display import printable
 from bayesnet.errors import TooLargeError
+from bayesnet.inference.arithmetic import FLOATS
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.program import whole_program
 from bayesnet.model.builder import with_parameters
+from bayesnet.model.evidence import Forced, describe_forced, distribution_of, downstream
 from bayesnet.model.variable import Array
 
 MAX_PAGE_PRODUCTS = 3_000_000
@@ -29,10 +31,10 @@ class Circuits:
         self.settings: list[dict[str, Any]] = []
         self._engine = engine
         self._circuit_numbers: dict[tuple[Parameters, tuple[int, ...]], int] = {}
-        self._setting_numbers: dict[tuple[Parameters, tuple[tuple[int, int], ...]], int] = {}
+        self._setting_numbers: dict[tuple[Parameters, tuple[tuple[int, Forced], ...]], int] = {}
         self.setting({}, {})
 
-    def setting(self, values: Mapping[str, Any], do: Mapping[int, int]) -> int:
+    def setting(self, values: Mapping[str, Any], do: Mapping[int, Forced]) -> int:
         """The number of the setting, added if it is new. Raises TooLargeError."""
         model = with_parameters(self._engine.model, values) if values else self._engine.model
         parameters, forced = tuple(model.parameters.items()), tuple(sorted(do.items()))
@@ -42,12 +44,18 @@ class Circuits:
             if (parameters, cut) not in self._circuit_numbers:
                 self._circuit_numbers[parameters, cut] = len(self.circuits)
                 self.circuits.append(self._packed(self._engine.with_model(model), cut))
-            words = [f"do {model.variables[v].name} = {model.variables[v].states[s]}" for v, s in do.items()]
+            words = [f"do {describe_forced(model.variables[v], to)}" for v, to in do.items()]
             words += [f"set {name} = {value}" for name, value in values.items()]
             self._setting_numbers[parameters, forced] = len(self.settings)
-            circuit = self._circuit_numbers[parameters, cut]
+            rows = [(v, FLOATS.weights(distribution_of(to, model.sizes[v]))[0].tolist()) for v, to in forced]
             self.settings.append(
-                {"circuit": circuit, "base": base, "do": forced, "words": printable(", ".join(words))}
+                {
+                    "circuit": self._circuit_numbers[parameters, cut],
+                    "base": base,
+                    "do": rows,
+                    "affected": sorted(downstream(model, do)),
+                    "words": printable(", ".join(words)),
+                }
             )
         return self._setting_numbers[parameters, forced]
 

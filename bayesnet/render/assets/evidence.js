@@ -52,11 +52,13 @@ function fromFragment(fragment, variables, settings) {
   return view;
 }
 
-// A weight for each state of each variable.
-function weigh(view, variables, settings) {
+// A weight for each state of each variable. A forced variable has no table, so its distribution is among them.
+function weigh({ given, likelihood }, variables, forced) {
   const weights = new Float64Array(variables.at(-1).offset + variables.at(-1).states.length).fill(1);
-  for (const [v, own] of view.likelihood) weights.set(own, variables[v].offset);
-  for (const [v, allowed] of [...view.given, ...settings[view.setting].do.map(([v, state]) => [v, [state]])]) {
+  for (const [v, own] of [...likelihood, ...forced]) {
+    own.forEach((weight, state) => (weights[variables[v].offset + state] *= weight));
+  }
+  for (const [v, allowed] of given) {
     variables[v].states.forEach((_, state) => {
       if (!allowed.includes(state)) weights[variables[v].offset + state] = 0;
     });

@@ -33,7 +33,7 @@ if (cards.length > 20) cards.forEach((card) => lookout.observe(card.element));
 function answer(wanted) {
   const circuit = circuits[settings[wanted.setting].circuit];
   circuit.evaluate ??= evaluator(circuit, variables);
-  return circuit.evaluate(weigh(wanted, variables, settings));
+  return circuit.evaluate(weigh(wanted, variables, settings[wanted.setting].do));
 }
 
 function withoutFindings(setting) {
@@ -52,9 +52,9 @@ function show(wanted) {
   byId("problem").textContent = "";
   // The thin bars have the same parameter values, but no intervention.
   const prior = withoutFindings(settings[view.setting].base);
-  const standing = weigh({ ...view, given: [] }, variables, settings);
-  const possible = standing.map((weight, at) => weight > 0 && result.open[at]);
   const forced = new Map(settings[view.setting].do);
+  const standing = weigh({ ...view, given: [] }, variables, forced);
+  const possible = standing.map((weight, at) => weight > 0 && result.open[at]);
   const named = (v) => view.given.has(v) || view.likelihood.has(v) || forced.has(v);
   const moved = movedMost(cards.filter((card) => !named(card.v)), result.posterior, prior);
   for (const card of cards) showCard(card, result.posterior, possible, prior, forced, moved.includes(card));
@@ -150,7 +150,7 @@ function findings(shown) {
 }
 
 function showEvidence({ log }, notable) {
-  const weights = weigh(view, variables, settings);
+  const weights = weigh(view, variables, []);
   const certain = withoutFindings(view.setting).every((p, at) => !p || weights[at] === 1);
   const chance = view.given.size + view.likelihood.size ? `P(evidence) = ${certain ? "100%" : fromLog(log)}` : "";
   byId("chance").textContent = chance || "Nothing observed";
@@ -158,6 +158,9 @@ function showEvidence({ log }, notable) {
 
   const all = findings(view);
   showFindings(all);
+  const late = settings[view.setting].affected.some((v) => view.given.has(v) || view.likelihood.has(v));
+  const timing = late ? ["seen after the intervention"] : [];
+  setText(byId("count"), [...(all.length > 2 ? [`${all.length} findings`] : []), ...timing].join(", "));
 
   const fragment = toFragment(view, variables);
   presetButtons.forEach((button, number) => {
@@ -167,7 +170,8 @@ function showEvidence({ log }, notable) {
     const best = rows.reduce((a, b) => (b.p > a.p ? b : a));
     return `${name}: ${states[best.state]} ${percent(best.p)}`;
   });
-  byId("spoken").textContent = [...all.slice(-4).map(({ text }) => text), byId("chance").textContent, ...leaders].join(". ");
+  const latest = all.slice(-4).map(({ text }) => text);
+  byId("spoken").textContent = [...latest, ...timing, byId("chance").textContent, ...leaders].join(". ");
 }
 
 // The newest comes first, since the line may be too short for all. Those that stay are not laid out again.
@@ -186,7 +190,6 @@ function showFindings(all) {
     };
   }
   chips.forEach((chip) => chip.remove());
-  setText(byId("count"), all.length > 2 ? `${all.length} findings` : "");
 }
 
 function choose(wanted) {
