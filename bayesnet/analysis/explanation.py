@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
+from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from bayesnet.analysis import narration
 from bayesnet.analysis.beliefs import Inquiry
 from bayesnet.analysis.frequencies import Frequencies, count
-from bayesnet.analysis.hypothesis import alternatives, opposite, read_hypothesis
+from bayesnet.analysis.hypothesis import Event, alternatives, opposite, read_hypothesis
 from bayesnet.analysis.report import Block, Report, as_html, as_text
 from bayesnet.analysis.updates import Influence, Step, Update, ranked
 from bayesnet.analysis.wording import chance, evidence_text, plain
 from bayesnet.display import Probability, log_of
 from bayesnet.errors import BayesNetError, TooLargeError
+from bayesnet.inference import queries
 from bayesnet.inference.engine import Engine
 from bayesnet.model.evidence import ByName, Evidence, timing_note
 from bayesnet.model.labels import Labels
@@ -59,19 +62,30 @@ class Explanation(Report, Update):
         names = [possibility.name for possibility in (inquiry.hypothesis, *inquiry.alternatives)]
         self._terms = list(map(narration.Term, names, priors, joints))
 
-    @property
+    @cached_property
     def likelihood(self) -> Probability:
         """P(evidence | hypothesis); `math.nan` if the hypothesis was impossible from the start."""
-        return self._terms[0].likelihood.number(self.exact)
+        _, prior, joint = self._terms[0]
+        return self._chance(joint / prior, self._inquiry.hypothesis.events[0]).value if prior else math.nan
 
     @property
     def probability(self) -> Probability:
         """The total probability of the evidence."""
-        return plain(self.after.hypothesis + self.after.opposite, self.exact)
+        return self._total.value
 
     @property
     def log_probability(self) -> float:
-        return log_of(self.after.hypothesis + self.after.opposite)
+        return self._total.log
+
+    @cached_property
+    def _total(self) -> queries.Chance:
+        return self._chance(self.after.hypothesis + self.after.opposite, {})
+
+    def _chance(self, weight: Fraction, event: Event) -> queries.Chance:
+        """The probability of the findings given an event, from a weight that may carry rounding."""
+        evidence = self._inquiry.evidence
+        found = queries.Chance(plain(weight, self.exact), log_of(weight))
+        return queries.settled(self._inquiry.engine, found, evidence, evidence.only([]).also(event))
 
     @cached_property
     def frequencies(self) -> Frequencies:
@@ -112,7 +126,10 @@ class Explanation(Report, Update):
         if self.note:
             yield self.note
         for section in chosen:
-            if section == "frequencies":
+            yield narration.heading(section, self.hypothesis, self.versus)
+            if not described:
+                yield from narration.unobserved(section, self, self.frequencies)
+            elif section == "frequencies":
                 evidence = narration.short_name(described)
                 yield from narration.frequencies(
                     self.frequencies, evidence, bool(inquiry.evidence.likelihood)
@@ -152,7 +169,9 @@ class Explanation(Report, Update):
         spelt_out = evidence == " and ".join(described) and not self._inquiry.evidence.do
         notes = ["" if spelt_out else self._context, "The counts are rounded." if counts.rounded else ""]
         conclusion = narration.counted(counts, evidence)
-        return frequency_tree(counts.groups, evidence, conclusion, notes, counts.matching_only)
+        return frequency_tree(
+            counts.groups, evidence, conclusion, notes, counts.matching_only or not described
+        )
 
     def step_chart(self) -> Chart:
         """The belief after each step. Needs the extra `plots`."""

@@ -17,7 +17,7 @@ from bayesnet.analysis.wording import ROUNDING, decimal, with_evidence
 from bayesnet.display import bar, percent
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.factors import setting_of
-from bayesnet.model.evidence import Evidence
+from bayesnet.model.evidence import Evidence, timing_note
 from bayesnet.model.variable import Array
 
 _MOST_SHOWN = 15
@@ -33,10 +33,13 @@ class Observation(NamedTuple):
 class Observations(Report, list[Observation]):
     """A list of the candidates, best first. `entropy` is the target's uncertainty now, in bits."""
 
-    def __init__(self, found: Iterable[Observation], target: str, entropy: float, subject: str) -> None:
+    def __init__(
+        self, found: Iterable[Observation], target: str, entropy: float, subject: str, note: str
+    ) -> None:
         super().__init__(sorted(found, key=lambda observation: -observation.bits))
         self.target = target
         self.entropy = entropy
+        self.note = note
         self._subject = subject
 
     def blocks(self, most: int | None = None) -> Iterator[Block]:
@@ -59,7 +62,8 @@ class Observations(Report, list[Observation]):
 
     def to_dict(self, most: int | None = None) -> dict[str, Any]:
         observations = [observation._asdict() for observation in self[:most]]
-        return {"target": self.target, "entropy": self.entropy, "observations": observations}
+        data = {"target": self.target, "entropy": self.entropy, "observations": observations}
+        return {**data, "note": self.note} if self.note else data
 
 
 def next_observations(
@@ -78,7 +82,8 @@ def next_observations(
         bits = np.add.reduceat(_information(belief, joints / belief[:, None]), starts) / math.log(2)
     names = model.labels.names
     found = map(Observation, [names[variable] for variable in among], bits.tolist())
-    return Observations(found, names[target], _entropy(belief), with_evidence(names[target], model, evidence))
+    subject = with_evidence(names[target], model, evidence)
+    return Observations(found, names[target], _entropy(belief), subject, timing_note(model, evidence))
 
 
 def _information(belief: Array, conditional: Array) -> Array:

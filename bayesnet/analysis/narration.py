@@ -30,9 +30,7 @@ class Term(NamedTuple):
 
 
 def short_name(findings: Sequence[str]) -> str:
-    """The evidence in few enough words to head a column."""
-    if not findings:
-        return "no findings"
+    """The evidence in few enough words to head a column; nothing if there is none."""
     name = " and ".join(findings[:4])
     return (
         name if len(findings) <= 3 and len(name) <= _LONGEST_NAME else _ALL if findings[1:] else "the finding"
@@ -48,10 +46,23 @@ def summary(hypothesis: str, context: str, update: Update, findings: int) -> Ite
         yield f"{after}. Nothing has been observed, so this is the prior."
 
 
+def heading(section: str, hypothesis: str, versus: str) -> Heading:
+    titles = {
+        "frequencies": "In whole cases",
+        "bayes": "Bayes' theorem",
+        "odds": f"Odds of {hypothesis} against {versus}",
+        "steps": "Step by step",
+        "findings": "Which finding mattered most",
+    }
+    return Heading(titles[section])
+
+
 def counted(counts: Frequencies, evidence: str) -> list[str]:
     """The posterior as a share of whole cases, in two clauses."""
     name, _, matching = counts.groups[0]
     about = "about " if counts.rounded else ""
+    if not evidence:
+        return [f"Of {counts.population:,} cases,", f"{about}{matching:,} {_have(matching)} {name}."]
     if counts.matching_only:
         return [
             f"Of {counts.population:,} cases with {evidence},",
@@ -67,8 +78,17 @@ def _have(cases: int) -> str:
     return "has" if cases == 1 else "have"
 
 
+def unobserved(section: str, update: Update, counts: Frequencies) -> Iterator[Block]:
+    """A section as it reads without any finding, when there is only the prior to tell."""
+    if section == "frequencies":
+        yield " ".join(counted(counts, ""))
+    elif section == "odds":
+        yield f"Prior odds: {update.before.odds.odds()}."
+    else:
+        yield "There are no findings."
+
+
 def frequencies(counts: Frequencies, evidence: str, uncertain: bool) -> Iterator[Block]:
-    yield Heading("In whole cases")
     groups = [*counts.groups, ("all", counts.population, counts.matching)]
     if counts.matching_only:
         yield "This evidence is too rare to count among all cases, so these are just cases that have it."
@@ -87,7 +107,6 @@ def frequencies(counts: Frequencies, evidence: str, uncertain: bool) -> Iterator
 
 
 def bayes(terms: Sequence[Term], exact: bool) -> Iterator[Block]:
-    yield Heading("Bayes' theorem")
     yield "Prior: the chance beforehand. Likelihood: the chance of the evidence if that row is true."
     total = sum((term.joint for term in terms), Fraction(0))
     rows = [["", "prior", "likelihood", "product", "posterior"]]
@@ -106,7 +125,6 @@ def bayes(terms: Sequence[Term], exact: bool) -> Iterator[Block]:
 
 
 def odds(hypothesis: str, versus: str, update: Update) -> Iterator[Block]:
-    yield Heading(f"Odds of {hypothesis} against {versus}")
     before, ratio, after = update.before.odds, update.ratio, update.after.odds
     if ratio.bottom:
         sign = "≈" if before.rounded or ratio.rounded or after.rounded else "="
@@ -152,7 +170,6 @@ def _times(ratio: Ratio) -> str:
 
 
 def steps(hypothesis: str, versus: str, whole: Update, taken: Sequence[Step]) -> Iterator[Block]:
-    yield Heading("Step by step")
     yield (
         f"Each finding multiplies the odds of {hypothesis} against {versus} by its likelihood ratio. "
         "The ratio allows for the findings above it, so nothing is counted twice."
@@ -171,10 +188,6 @@ def steps(hypothesis: str, versus: str, whole: Update, taken: Sequence[Step]) ->
 def findings(
     hypothesis: str, versus: str | None, whole: Update, influences: Sequence[Influence]
 ) -> Iterator[Block]:
-    yield Heading("Which finding mattered most")
-    if not influences:
-        yield "There are no findings."
-        return
     overall = f"With all the findings, the chance of {hypothesis} is {chance(whole.after.probability)}"
     yield (
         f"{overall}, and its odds against {versus} are {whole.after.odds.odds()}."

@@ -20,6 +20,7 @@ from bayesnet.display import (
     short_fraction,
     significant,
 )
+from bayesnet.inference.certainty import nearest_float
 from bayesnet.model.evidence import Allowed, Evidence, describe_forced, states_of, timing_note
 from bayesnet.model.graph import Model
 
@@ -30,10 +31,10 @@ _LARGEST_FLOAT = Fraction(sys.float_info.max)
 
 
 def plain(value: Fraction, exact: bool) -> Probability:
-    """The Fraction, or the nearest float that is neither 0 nor infinite unless the value is."""
+    """The Fraction, or the nearest float that is not rounded to 0, up to 1 or to infinity."""
     if exact:
         return value
-    size = max(float(min(abs(value), _LARGEST_FLOAT)), math.ulp(0)) if value else 0.0
+    size = max(nearest_float(min(abs(value), _LARGEST_FLOAT)), math.ulp(0)) if value else 0.0
     return -size if value < 0 else size
 
 

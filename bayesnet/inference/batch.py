@@ -10,15 +10,17 @@ import math
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
 from bayesnet.inference import queries
 from bayesnet.inference.arithmetic import logs
+from bayesnet.inference.certainty import settle_cases
 from bayesnet.inference.circuit import Request
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.program import Program
-from bayesnet.model.evidence import Evidence
+from bayesnet.model.evidence import NO_EVIDENCE, Evidence
 from bayesnet.model.variable import Array
 
 _MOST_PRODUCTS = 20_000_000
@@ -43,7 +45,9 @@ def case_posteriors(
                 out[rows, :-1] = [values[starts[v] + state] for v in asked for state in range(sizes[v])]
             out[rows, -1] = chance.log
     out[out[:, -1] == -math.inf, :-1] = math.nan
-    return np.ascontiguousarray(out[:, :-1].T), out[:, -1].copy()
+    log_probability = out[:, -1].copy()
+    settle_cases(log_probability, columns, codes, partial(queries.possible_states, engine, NO_EVIDENCE))
+    return np.ascontiguousarray(out[:, :-1].T), log_probability
 
 
 def expected_counts(

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesnet.display import log_of
 from bayesnet.errors import TooLargeError
-from bayesnet.inference import passes
+from bayesnet.inference import certainty, passes
 from bayesnet.inference.arithmetic import LOGS, WHOLE, normalise
 from bayesnet.inference.conflict import impossible as impossible
 from bayesnet.inference.engine import Engine
@@ -21,7 +22,7 @@ from bayesnet.inference.passes import Chance as Chance
 from bayesnet.inference.relevance import relevant
 from bayesnet.inference.results import Assignment, Distribution, Joint, Marginals
 from bayesnet.inference.routes import Goal
-from bayesnet.model.evidence import Allowed, Evidence
+from bayesnet.model.evidence import NO_EVIDENCE, Allowed, Evidence
 from bayesnet.model.variable import Array
 
 # Probabilities, where each variable's start among them, and the chance of the evidence.
@@ -47,6 +48,8 @@ def marginals(
     values, starts, found = _possible(
         engine, evidence, None if variables is None else tuple(variables), exact
     )
+    if found.log >= certainty.NEAR_CERTAIN and (evidence.given or evidence.likelihood):
+        found = settled(engine, found, evidence, evidence.only([]))
     if variables is None:
         return Marginals(model, engine.starts, values, *found)
     by_name = {model.variables[v].name: (model.variables[v], starts[v]) for v in variables}
@@ -76,7 +79,22 @@ def total(engine: Engine, evidence: Evidence, exact: bool = False) -> Chance:
 
 def chance(engine: Engine, event: Mapping[int, Allowed], evidence: Evidence, exact: bool = False) -> Chance:
     """The probability of an event, given the evidence."""
-    return _ratio(total(engine, evidence.also(event), exact), _possible(engine, evidence, (), exact)[2])
+    found = _ratio(total(engine, evidence.also(event), exact), _possible(engine, evidence, (), exact)[2])
+    if found.log < certainty.NEAR_CERTAIN:
+        return found
+    return settled(engine, found, NO_EVIDENCE.also(event), evidence)
+
+
+def settled(engine: Engine, found: Chance, event: Evidence, evidence: Evidence) -> Chance:
+    """`found`, the chance of the findings in `event` given `evidence`, as 1 only if they are certain."""
+    return certainty.settled(found, event, partial(possible_states, engine, evidence))
+
+
+def possible_states(engine: Engine, evidence: Evidence, variables: Sequence[int]) -> dict[int, list[int]]:
+    """The states that the evidence leaves to each of the variables."""
+    values, starts, _ = _possible(engine, evidence, tuple(variables), False, any_scale=True)
+    sizes = engine.model.sizes
+    return {v: [state for state in range(sizes[v]) if values[starts[v] + state]] for v in variables}
 
 
 def joint(engine: Engine, variables: Sequence[int], evidence: Evidence, exact: bool = False) -> Joint:
@@ -94,7 +112,7 @@ def joint(engine: Engine, variables: Sequence[int], evidence: Evidence, exact: b
     free = route.plan.scopes[-1]
     shares = weighed.shares(weighed.tables[free[0]]) if free else np.array(Fraction(1) if exact else 1.0)
     if not exact and np.count_nonzero(shares) > 1:
-        np.minimum(shares, 1 - 2.0**-53, out=shares)
+        np.minimum(shares, certainty.BELOW_ONE, out=shares)
     values = np.full(shape, Fraction(0) if exact else 0.0)
     index = [setting.fixed.get(v, slice(None)) for v in engine.factors.axes(asked)]
     values[(*index, ...)] = shares.transpose([free.index(v) for v in asked if v in free])
@@ -121,8 +139,9 @@ def most_probable(
                 states = run.fixed | descend(route.plan, run.tape, factors.sizes, arithmetic, _first_best)
     assert best is not None
     asked = [v for v in range(len(model.sizes)) if v not in setting.fixed] if over is None else over
+    chosen: dict[int, Allowed] = {v: states.get(v, 0) for v in asked}
     named = {model.variables[v].name: model.variables[v].states[states.get(v, 0)] for v in asked}
-    return Assignment(named, *_ratio(best.chance, whole))
+    return Assignment(named, *settled(engine, _ratio(best.chance, whole), Evidence(chosen, {}, {}), evidence))
 
 
 def log_gradients(engine: Engine, evidence: Evidence, exact: bool = False) -> dict[int, Array]:

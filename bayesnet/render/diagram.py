@@ -14,7 +14,7 @@ from bayesnet.render import caption, cards, theme
 from bayesnet.render.layout import Layout
 from bayesnet.render.picture import Picture
 from bayesnet.render.tables import Table, table
-from bayesnet.render.view import View, named, shown_variables, views
+from bayesnet.render.view import View, baseline, named, shown_variables, views
 
 if TYPE_CHECKING:
     from bayesnet.render.page import Page
@@ -94,13 +94,18 @@ def draw_series(
     model = engine.model
     ask = [*ask, *focus]
     titles = [model.title] * len(evidences) if titles is None else [str(title) for title in titles]
-    shown = shown_variables(model, focus, set(ask).union(*map(named, evidences)))
-    layout = Layout(model, shown, direction)
+    with_evidence = set().union(*map(named, evidences))
+    shown = shown_variables(model, focus, with_evidence.union(ask))
+    layout = Layout(model, shown, with_evidence, direction)
     frames = views(engine, evidences, shown, exact)
 
     notes = [f"{len(shown):,} of {len(model.variables):,} variables"] * (len(shown) < len(model.variables))
     notes += ["dotted: by way of others"] * any(not arrow.direct for arrow in layout.arrows)
-    first = "before, and without the intervention" if evidences[0].do else "before"
+    notes += ["two heads: a shared cause is not shown"] * bool(layout.links)
+    first = "before"
+    if evidences[0].do:
+        kept = baseline(evidences[0]).do
+        first += " the findings, with the intervention" if kept else ", and without the intervention"
     captions = [
         caption.caption(model, view, title, "the step before" if number else first, notes)
         for number, (view, title) in enumerate(zip(frames, titles, strict=True))
@@ -135,6 +140,11 @@ def draw_series(
             # The word takes up its room in every frame.
             word = {"label": " cut", "fontcolor": "transparent"} if any(cut) else {}
             layout.connect(graph, arrow, **(word | _CUT if is_cut else word))
+    for ends in layout.links:
+        for graph, evidence in zip(graphs, evidences, strict=True):
+            # An intervention cuts a variable off from its hidden causes too.
+            if evidence.do.keys().isdisjoint(ends):
+                layout.link(graph, ends, label=" shared cause")
     return [
         Diagram(graph.source, Subject(engine, view, ask, title, layout, tables))
         for graph, view, title in zip(graphs, frames, titles, strict=True)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import graphviz
@@ -19,8 +20,10 @@ DIRECTIONS = {"down": "TB", "right": "LR", "up": "BT", "left": "RL"}
 MAX_CARDS = 3_000
 MAX_ARROWS = 5_000
 MAX_TIERS_CROSSED = 50_000
+_DOTTED = {"style": "dotted", "penwidth": "1.5"}
 _MOST_TIERS = 6
 _TANGLED = 3_000
+_MOST_FULLY_LINKED = 4
 
 
 class Arrow(NamedTuple):
@@ -31,13 +34,19 @@ class Arrow(NamedTuple):
 
 
 class Layout:
-    """The shown part of a network as a bare graph. Raises BayesNetError and TooLargeError."""
+    """The shown part of a network as a bare graph. Raises BayesNetError and TooLargeError.
 
-    def __init__(self, model: Model, shown: Sequence[int], direction: str | None) -> None:
+    `links` are pairs of cards with a shared cause that is not shown. `named` are those with evidence.
+    """
+
+    def __init__(
+        self, model: Model, shown: Sequence[int], named: Collection[int], direction: str | None
+    ) -> None:
         _check(len(shown), MAX_CARDS, "variables")
         self.shown = shown
         self.ids = {v: _identifier(model.variables[v].name, v) for v in shown}
-        arrows = _arrows(model, shown)
+        arrows = _arrows(model, shown, named)
+        self.links = _links(model, shown, named)
         depth = _depths(shown, arrows)
         self.flow = _flow(direction, Counter(depth[v] for v in {v for arrow in arrows for v in arrow[:2]}))
         self.arrows = _staggered(arrows, depth, self.flow in ("LR", "RL"))
@@ -45,7 +54,8 @@ class Layout:
         self.crossed = sum(
             depth[child] - depth[parent] + tiers - 1 for parent, child, _, tiers in self.arrows
         )
-        _check(len(arrows), MAX_ARROWS, "arrows")
+        self.crossed += sum(abs(depth[first] - depth[second]) for first, second in self.links)
+        _check(len(arrows) + len(self.links), MAX_ARROWS, "arrows")
         _check(self.crossed, MAX_TIERS_CROSSED, "stretches of arrow from one tier to the next")
 
     def graph(self, **attributes: str) -> graphviz.Digraph:
@@ -56,17 +66,22 @@ class Layout:
         if self.crossed > _TANGLED:
             # It would spend minutes on straightening arrows that nobody can follow at this size.
             settings |= {"nslimit": "0.5", "mclimit": "0.1", "splines": "line", "outputorder": "edgesfirst"}
-        if count - len({v for arrow in self.arrows for v in arrow[:2]}) > 4:
+        if count - len({v for ends in (*self.arrows, *self.links) for v in ends[:2]}) > 4:
             settings |= {"pack": "20", "packmode": "array_i"}
         return theme.digraph("network", **settings, **attributes)
 
     def connect(self, graph: graphviz.Digraph, arrow: Arrow, **attributes: str) -> None:
         """Add an arrow to a graph."""
         if not arrow.direct:
-            attributes = {"style": "dotted", "penwidth": "1.5", **attributes}
+            attributes = _DOTTED | attributes
         if arrow.tiers > 1:
             attributes["minlen"] = str(arrow.tiers)
         graph.edge(self.ids[arrow.parent], self.ids[arrow.child], **attributes)
+
+    def link(self, graph: graphviz.Digraph, ends: tuple[int, int], **attributes: str) -> None:
+        """Add a link to a graph. It has a head at each end, and puts neither card above the other."""
+        attributes = {**_DOTTED, "dir": "both", "constraint": "false", **attributes}
+        graph.edge(self.ids[ends[0]], self.ids[ends[1]], **attributes)
 
 
 def _check(count: int, limit: int, things: str) -> None:
@@ -84,8 +99,11 @@ def _identifier(name: str, position: int) -> str:
     return name if re.fullmatch(r"\w([\w .]{0,200}\w)?", name) else f"#{position}"
 
 
-def _arrows(model: Model, shown: Sequence[int]) -> list[Arrow]:
-    """The arrows among `shown`, and one for each hidden path that the others do not already imply."""
+def _arrows(model: Model, shown: Sequence[int], named: Collection[int]) -> list[Arrow]:
+    """The arrows among `shown`, and one for each hidden path that the others do not already imply.
+
+    A path through a variable with evidence implies nothing, since the evidence may block it.
+    """
     visible = set(shown)
     nearest: dict[int, set[int]] = {}  # for each variable, the first shown ones on the ways upstream
     upstream: dict[int, set[int]] = {}
@@ -98,9 +116,28 @@ def _arrows(model: Model, shown: Sequence[int]) -> list[Arrow]:
             arrows += [Arrow(parent, child, True, 1) for parent in parents if parent in visible]
             if len(visible) < len(model.variables):
                 implied = {v for near in nearest[child] for v in upstream[near]}
-                upstream[child] = implied | nearest[child]
+                upstream[child] = set() if child in named else implied | nearest[child]
                 arrows += [Arrow(v, child, False, 1) for v in sorted(distant - implied - set(parents))]
     return arrows
+
+
+def _links(model: Model, shown: Sequence[int], named: Collection[int]) -> list[tuple[int, int]]:
+    """The pairs of shown variables that one hidden variable reaches through hidden ones alone."""
+    visible = set(shown)
+    reach: dict[int, set[int]] = {v: set() for v in model.order if v not in visible}
+    for child in reversed(model.order):
+        for parent in reach.keys() & model.parents[child]:
+            reach[parent] |= reach.get(child, {child})
+    links: set[tuple[int, int]] = set()
+    for cause, effects in reach.items():
+        if not visible.issuperset(model.parents[cause]):
+            continue  # its hidden parent reaches all that it does
+        if len(effects) <= _MOST_FULLY_LINKED:
+            links.update(combinations(sorted(effects), 2))
+        else:  # every pair would bury the cards, so each is linked to one that has no evidence
+            hub = min(effects, key=lambda v: (v in named, v))
+            links.update((min(hub, v), max(hub, v)) for v in effects - {hub})
+    return sorted(links)
 
 
 def _depths(shown: Sequence[int], arrows: Sequence[Arrow]) -> dict[int, int]:

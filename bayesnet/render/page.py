@@ -84,7 +84,8 @@ def build_page(
         scene(model, layout, view, tables)._asdict(),
         title=text(title),
         note=f" {hidden:,} more variables count, but are not shown; dotted arrows pass through them."
-        * bool(hidden),
+        * bool(hidden)
+        + " Two heads mark a shared cause." * bool(layout.links),
         story=_story(model, questions),
         # Without `<`, no name can end the script element or open a comment in it.
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),

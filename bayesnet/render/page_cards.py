@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 from rich.cells import cell_len
 
 from bayesnet.display import Probability, html_table, listed, percent, printable
+from bayesnet.inference.certainty import nearest_float
 from bayesnet.model.graph import Model
 from bayesnet.render.cards import NAME_WIDTH, STATE_WIDTH
-from bayesnet.render.layout import Arrow, Layout
+from bayesnet.render.layout import Layout
 from bayesnet.render.renderer import render
 from bayesnet.render.tables import table
 from bayesnet.render.theme import wrap
@@ -48,6 +49,8 @@ def scene(model: Model, layout: Layout, view: View, tables: bool) -> Scene:
         graph.node(layout.ids[v], "", fixedsize="true", id=str(v), **inches)
     for number, arrow in enumerate(layout.arrows):
         layout.connect(graph, arrow, id=str(number), arrowsize="1")
+    for number, ends in enumerate(layout.links, len(layout.arrows)):
+        layout.link(graph, ends, id=str(number), arrowsize="1")
     placed = json.loads(render(graph.source, "json0"))
     left, bottom, right, top = map(float, placed["bb"].split(","))
 
@@ -69,7 +72,9 @@ def scene(model: Model, layout: Layout, view: View, tables: bool) -> Scene:
             f'--h:{card.height}px;{card.style}">{card.content}</section>'
         )
     edges: list[dict[str, Any]] = placed.get("edges", [])
-    arrows = (_arrow(layout.arrows[int(edge["id"])], [*map(point, edge["pos"].split())]) for edge in edges)
+    kinds = [(a.parent, a.child, "" if a.direct else "indirect") for a in layout.arrows]
+    kinds += [(*ends, "indirect shared") for ends in layout.links]
+    arrows = (_arrow(*kinds[int(edge["id"])], [*map(point, edge["pos"].split())]) for edge in edges)
     width, height = (math.ceil(side) + 2 * _MARGIN for side in (right - left, top - bottom))
     return Scene(width, height, "\n".join(markup), "".join(arrows))
 
@@ -94,7 +99,7 @@ def _card(model: Model, v: int, belief: list[Probability], tables: bool) -> _Car
     for state, lines, p in zip(variable.states, names, belief, strict=True):
         rows.append(
             f'<button class="state" type="button" data-variable="{escape(variable.name)}" '
-            f'data-state="{escape(state)}" data-probability="{float(p)!r}">'
+            f'data-state="{escape(state)}" data-probability="{nearest_float(p)!r}">'
             f'<span class="name">{_lines(lines)}</span>'
             f'<span class="bars" style="background-size:{float(p):.1%} 11px,0,100% 11px"></span>'
             f'<span class="value">{escape(percent(p))}</span><span class="was"></span></button>'
@@ -128,19 +133,22 @@ def _pixels(lines: list[str], size: float) -> int:
     )
 
 
-def _arrow(arrow: Arrow, points: list[complex]) -> str:
-    """Graphviz lists the tip of the head first, then the control points of the curve."""
-    tip, *curve = points
-    wing = (tip - curve[-1]) * 0.4j
+def _arrow(parent: int, child: int, kind: str, points: list[complex]) -> str:
+    """Graphviz lists the tips of the heads first, then the control points of the curve."""
+    count = 2 if "shared" in kind else 1
+    tips, curve = points[:count], points[count:]
     middle = (curve[(len(curve) - 1) // 2] + curve[len(curve) // 2]) / 2
 
     def places(*points: complex) -> str:
         return " ".join(f"{point.real:.0f},{point.imag:.0f}" for point in points)
 
-    kind = "" if arrow.direct else ' class="indirect"'
+    def head(tip: complex, base: complex) -> str:
+        wing = (tip - base) * 0.4j
+        return f'<polygon points="{places(tip, base + wing, base - wing)}"/>'
+
     return (
-        f'<g{kind} data-parent="{arrow.parent}" data-child="{arrow.child}">'
+        f'<g class="{kind}" data-parent="{parent}" data-child="{child}">'
         f'<path d="M{places(curve[0])}C{places(*curve[1:])}"/>'
-        f'<polygon points="{places(tip, curve[-1] + wing, curve[-1] - wing)}"/>'
+        f"{''.join(map(head, reversed(tips), (curve[-1], curve[0])))}"
         f'<text x="{middle.real:.0f}" y="{middle.imag + 4:.0f}">cut</text></g>'
     )

@@ -7,7 +7,7 @@ import re
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import graphviz
 
@@ -62,11 +62,17 @@ def _without_chatter() -> Iterator[None]:
 
     Whatever else arrives meanwhile, such as another thread's message, is passed on.
     """
-    with tempfile.TemporaryFile() as captured, open(os.dup(2), "wb") as terminal:
+    try:
+        descriptor = os.dup(2)
+    except OSError:  # standard error is closed, as in a daemon, so nobody hears them
+        yield
+        return
+    with open(descriptor, "wb", buffering=0) as terminal, tempfile.TemporaryFile() as captured:
         os.dup2(captured.fileno(), 2)
         try:
             yield
         finally:
-            os.dup2(terminal.fileno(), 2)
+            os.dup2(descriptor, 2)
             captured.seek(0)
-            terminal.write(_CHATTER.sub(b"", captured.read()))
+            with suppress(OSError):  # the picture is good even if nobody reads the remarks
+                terminal.write(_CHATTER.sub(b"", captured.read()))

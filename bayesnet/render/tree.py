@@ -41,7 +41,11 @@ def frequency_tree(
         label = f'<<table border="0" cellspacing="0" cellpadding="1">{table}</table>>'
         graph.node(node, label, color=theme.BORDER if tint == theme.PAPER else colour, fillcolor=tint)
 
-    box("all", sum(cases for _, cases, _ in groups), f"cases with {evidence}" if matching_only else "cases")
+    box(
+        "all",
+        sum(cases for _, cases, _ in groups),
+        f"cases with {evidence}" if matching_only and evidence else "cases",
+    )
     for number, (name, cases, matching) in enumerate(groups):
         group, seen, unseen = (f"{part}{number}" for part in ("group", "with", "without"))
         box(group, cases, name, *(() if number else (theme.BLUE, theme.BLUE_TINT)))

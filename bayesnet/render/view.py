@@ -10,6 +10,7 @@ from fractions import Fraction
 from bayesnet.display import Probability
 from bayesnet.errors import TooLargeError
 from bayesnet.inference import queries
+from bayesnet.inference.certainty import rounded
 from bayesnet.inference.engine import Engine
 from bayesnet.model.evidence import NO_EVIDENCE, Evidence
 from bayesnet.model.graph import Model
@@ -18,7 +19,6 @@ from bayesnet.model.graph import Model
 _EXACT_JOINT = 20_000
 # They cost far more than floats, and must never be what takes a diagram past a low limit.
 _EXACT_HEADROOM = 10_000
-_BELOW_ONE = math.nextafter(1, 0)
 
 Beliefs = dict[int, list[Probability]]
 
@@ -64,7 +64,7 @@ def shown_variables(model: Model, focus: Sequence[int], also: Iterable[int]) -> 
 def views(
     engine: Engine, evidences: Sequence[Evidence], shown: Sequence[int], exact: bool | None
 ) -> list[View]:
-    """A view for each evidence in turn, set against the one before it, and the first against the prior."""
+    """A view for each evidence in turn, set against the one before it, and the first against its baseline."""
     if exact is None:
         exact = math.prod(engine.model.sizes) <= min(_EXACT_JOINT, min(engine.limits) / _EXACT_HEADROOM)
     found: list[View] = []
@@ -73,20 +73,21 @@ def views(
         if found:
             before: Beliefs | None = found[-1].now
         else:
-            before = _prior(engine, shown, exact) if named(evidence) else None
-        probability = chance.value
-        if not exact and probability > 0.999:
-            probability = min(probability, _BELOW_ONE) if _could_fail(engine, evidence) else 1.0
-        found.append(
-            View(evidence, _split(engine.model, values.tolist(), shown), before, probability, chance.log)
-        )
+            before = _prior(engine, baseline(evidence), shown, exact) if named(evidence) else None
+        chance = queries.settled(engine, chance, evidence, evidence.only([]))
+        found.append(View(evidence, _split(engine.model, values.tolist(), shown), before, *chance))
     return found
 
 
-def _prior(engine: Engine, shown: Sequence[int], exact: bool) -> Beliefs | None:
-    """Beliefs without evidence, or None past the limits, which a posterior may well stay within."""
+def baseline(evidence: Evidence) -> Evidence:
+    """What "was" stands for. With findings it keeps the interventions, to show what the findings did."""
+    return evidence.only([]) if evidence.given or evidence.likelihood else NO_EVIDENCE
+
+
+def _prior(engine: Engine, evidence: Evidence, shown: Sequence[int], exact: bool) -> Beliefs | None:
+    """Beliefs without findings, or None past the limits, which a posterior may well stay within."""
     try:
-        values = queries.posteriors(engine, NO_EVIDENCE, shown, exact).values
+        values = queries.posteriors(engine, evidence, shown, exact).values
     except TooLargeError:
         return None
     return _split(engine.model, values.tolist(), shown)
@@ -95,28 +96,10 @@ def _prior(engine: Engine, shown: Sequence[int], exact: bool) -> Beliefs | None:
 def share(belief: Sequence[Probability], states: Iterable[int]) -> Probability:
     """The probability of some states together: 1 if, and only if, the others are ruled out."""
     chosen = [belief[state] for state in states]
-    if sum(map(bool, chosen)) == sum(map(bool, belief)):
-        return 1.0
-    total = sum(chosen, Fraction(0) if isinstance(belief[0], Fraction) else 0.0)
-    return total if total < 1 else _BELOW_ONE
+    certain = sum(map(bool, chosen)) == sum(map(bool, belief))
+    total = sum(chosen)
+    return total if isinstance(total, Fraction) and not certain else rounded(float(total), certain)
 
 
 def _split(model: Model, values: list[Probability], shown: Sequence[int]) -> Beliefs:
     return {v: values[model.offsets[v] : model.offsets[v + 1]] for v in shown}
-
-
-def _could_fail(engine: Engine, evidence: Evidence) -> bool:
-    """Whether the evidence is short of certain, which a float next to 1 cannot tell."""
-    findings = evidence.findings(engine.model)
-    observed = list({finding.variable for finding in findings})
-    if not observed:
-        return False
-    try:
-        values = queries.posteriors(engine, evidence.only([]), observed, False).values
-    except TooLargeError:
-        return True
-    return any(
-        weight < 1 and values[engine.model.offsets[finding.variable] + state] > 0
-        for finding in findings
-        for state, weight in enumerate(finding.weights)
-    )

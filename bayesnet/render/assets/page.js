@@ -50,8 +50,8 @@ function show(wanted) {
   }
   view = wanted;
   byId("problem").textContent = "";
-  // The thin bars have the same parameter values, but no intervention.
-  const prior = withoutFindings(settings[view.setting].base);
+  // The thin bars have the same parameter values. They keep an intervention only if there are findings.
+  const prior = withoutFindings(view.given.size + view.likelihood.size ? view.setting : settings[view.setting].base);
   const forced = new Map(settings[view.setting].do);
   const standing = weigh({ ...view, given: [] }, variables, forced);
   const possible = standing.map((weight, at) => weight > 0 && result.open[at]);
@@ -59,7 +59,10 @@ function show(wanted) {
   const moved = movedMost(cards.filter((card) => !named(card.v)), result.posterior, prior);
   for (const card of cards) showCard(card, result.posterior, possible, prior, forced, moved.includes(card));
   if (stale.size) requestAnimationFrame(() => requestAnimationFrame(() => stale.forEach(drawRows)));
-  for (const arrow of arrows) arrow.classList.toggle("cut", forced.has(Number(arrow.dataset.child)));
+  for (const { classList, dataset } of arrows) {
+    const heads = classList.contains("shared") ? [dataset.parent, dataset.child] : [dataset.child];
+    classList.toggle("cut", heads.some((v) => forced.has(Number(v))));
+  }
   showEvidence(result, cards.filter((card) => view.ask.includes(card.v) || moved.includes(card)));
   return true;
 }
