@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from bayesnet.analysis.report import as_text
+from bayesnet.cli.arguments import EvidenceCommand
 from bayesnet.cli.options import (
     evidence_options,
     exact_option,
@@ -18,7 +19,7 @@ from bayesnet.cli.options import (
     read_interventions,
     read_states,
 )
-from bayesnet.display import listed, printable, quoted
+from bayesnet.display import listed, printable
 from bayesnet.errors import BayesNetError
 from bayesnet.network import Network
 
@@ -37,7 +38,7 @@ def _chart_option(shows: str) -> Callable[..., Any]:
     )
 
 
-@click.command()
+@click.command(cls=EvidenceCommand)
 @network_options
 @hypothesis_argument
 @evidence_options
@@ -92,7 +93,7 @@ def explain(
     _deliver(answer, pictures)
 
 
-@click.command("next")
+@click.command("next", cls=EvidenceCommand)
 @network_options
 @click.argument("target")
 @evidence_options
@@ -118,7 +119,7 @@ def next_observations(
     _deliver(ranking.to_dict(top) if as_json else as_text(ranking.blocks(top)))
 
 
-@click.command()
+@click.command(cls=EvidenceCommand)
 @network_options
 @hypothesis_argument
 @evidence_options
@@ -150,7 +151,7 @@ def sensitivity(
     _deliver(answer, [] if chart is None else [(chart, found.chart(top))])
 
 
-@click.command()
+@click.command(cls=EvidenceCommand)
 @network_options
 @click.argument("parameter")
 @click.argument("target")
@@ -189,7 +190,7 @@ def sweep(
     _deliver(curve.to_dict() if as_json else repr(curve), [] if chart is None else [(chart, curve.chart())])
 
 
-@click.command()
+@click.command(cls=EvidenceCommand)
 @network_options
 @click.argument("a")
 @click.argument("b", required=False)

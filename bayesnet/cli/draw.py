@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from bayesnet.cli.arguments import EvidenceCommand
 from bayesnet.cli.options import evidence_options, exact_option, network_options
 from bayesnet.display import printable, quoted
 from bayesnet.errors import BayesNetError
@@ -16,7 +17,7 @@ from bayesnet.render.diagram import Diagram
 from bayesnet.render.layout import DIRECTIONS
 
 
-@click.command()
+@click.command(cls=EvidenceCommand)
 @network_options
 @click.argument("variables", nargs=-1, metavar="[VARIABLE]...")
 @evidence_options

@@ -2,7 +2,7 @@
 
 A command stacks the decorators above a function that takes `net` and, if it wants them, the rest:
 
-    @click.command()
+    @click.command(cls=EvidenceCommand)
     @network_options        # FILE, --set, --memory-limit, --work-limit -> net
     @evidence_options       # --given, --likelihood, --do -> evidence, as keyword arguments for net
     @exact_option           # -> exact
@@ -21,9 +21,11 @@ from typing import Any
 
 import click
 
+from bayesnet.cli.arguments import check_arguments
 from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError, UnknownNameError
 from bayesnet.formats.bundled import resolve
+from bayesnet.inference.certainty import nearest_float
 from bayesnet.model.variable import Variable
 from bayesnet.network import Network, load
 
@@ -53,7 +55,9 @@ def network_options(command: Command) -> Command:
     def opened(
         file: str, settings: tuple[str, ...], memory_limit: str | None, work_limit: float | None, **rest: Any
     ) -> Any:
-        return command(net=adjusted(load(resolve(file)), settings, memory_limit, work_limit), **rest)
+        net = load(resolve(file))
+        check_arguments(net._model)
+        return command(net=adjusted(net, settings, memory_limit, work_limit), **rest)
 
     # Click lists parameters in reverse order of decoration; these go last in the help.
     own = getattr(opened, "__click_params__", [])
@@ -209,17 +213,21 @@ def _weights(flag: str, variable: Variable, text: str) -> dict[str, str] | list[
 
 
 def print_json(data: Any) -> None:
-    """Print strict JSON: Fractions become floats, and NaN and the infinities become null."""
+    click.echo(json_text(data))
+
+
+def json_text(data: Any) -> str:
+    """Strict JSON: Fractions become floats, and NaN and the infinities become null."""
     import json
 
-    click.echo(json.dumps(_for_json(data), indent=2, allow_nan=False))
+    return json.dumps(_for_json(data), indent=2, allow_nan=False)
 
 
 def _for_json(value: Any) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if isinstance(value, Fraction):
-        return float(value) if abs(value) < 1e308 else None
+        return nearest_float(value) if abs(value) < 1e308 else None
     if isinstance(value, Mapping):
         return {key: _for_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

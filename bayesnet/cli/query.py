@@ -3,22 +3,31 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any
 
 import click
 
-from bayesnet.cli.options import evidence_options, exact_option, json_option, network_options, print_json
+from bayesnet.cli.arguments import EvidenceCommand
+from bayesnet.cli.options import (
+    evidence_options,
+    exact_option,
+    json_option,
+    json_text,
+    network_options,
+    print_json,
+)
 from bayesnet.display import Probability, bar, from_log, percent, significant, text_table
-from bayesnet.inference.results import Distribution, Marginals
+from bayesnet.inference.results import Assignment, Distribution, Joint, Marginals
+from bayesnet.model.evidence import read_evidence, timing_note
 from bayesnet.network import Network
 from bayesnet.scenario import evidence_chance
 
 _variables_argument = click.argument("variables", nargs=-1, metavar="[VARIABLE]...")
 
 
-@click.command()
+@click.command(cls=EvidenceCommand)
 @network_options
 @_variables_argument
 @evidence_options
@@ -49,41 +58,59 @@ def query(
     if exact:
         sys.set_int_max_str_digits(0)
     names = variables or None
-    data: dict[str, Any] = {}
-    parts = []
-    if as_json or not (joint or most_probable):
-        marginals = net.marginals(names, **evidence, exact=exact)
-        if as_json:
-            data = marginals_json(marginals)
-        else:
-            parts.append(_table(row for each in marginals.values() for row in _rows(each)))
-            if evidence["given"] and not evidence["likelihood"]:
-                parts.append(f"Probability of the evidence: {evidence_chance(marginals)}")
-    if joint:
-        combinations = net.joint(variables, **evidence, exact=exact)
-        heading = [variable.name for variable in combinations.variables]
-        if as_json:
-            data["joint"] = [
-                {"states": dict(zip(heading, states, strict=True)), **_chance_json(chance)}
-                for states, chance in combinations.items()
-            ]
-        else:
-            rows = [[*states, *_cells(chance)] for states, chance in combinations.items()]
-            parts.append(_table([[*heading, "", "", ""], *rows]))
-    if most_probable:
-        best = net.most_probable(over=names, **evidence, exact=exact)
+    # Everything is computed before anything is printed, so that a refusal never follows half an answer.
+    wanted = as_json or not (joint or most_probable)
+    marginals = net.marginals(names, **evidence, exact=exact) if wanted else None
+    combinations = net.joint(variables, **evidence, exact=exact) if joint else None
+    best = net.most_probable(over=names, **evidence, exact=exact) if most_probable else None
+    note = timing_note(net._model, read_evidence(net._model, **evidence))
+    if as_json and marginals is not None:
+        pieces = _json(marginals, combinations, best, note)
+    else:
+        observed = bool(evidence["given"]) and not evidence["likelihood"]
+        pieces = _text(marginals, observed, combinations, best, note)
+    for piece in pieces:
+        click.echo(piece, nl=False)
+    click.echo()
+
+
+def _text(
+    marginals: Marginals | None, observed: bool, joint: Joint | None, best: Assignment | None, note: str
+) -> Iterator[str]:
+    if marginals is not None:
+        yield text_table([row for each in marginals.values() for row in _rows(each)], "<<><<")
+        if observed:
+            yield f"\n\nProbability of the evidence: {evidence_chance(marginals)}"
+    if joint is not None:
+        from bayesnet.cli.joint import joint_text
+
+        yield from joint_text(joint, _cells)
+    if best is not None:
+        shown = percent(best.probability) if best.probability > 1e-300 else from_log(best.log_probability)
+        fraction = _chance_json(best.probability).get("fraction", "")
+        yield "\n\n" * (joint is not None) + f"Most probable: {shown} {fraction}".rstrip()
+        yield "".join(f"\n  {line}" for line in text_table(best.states.items(), "<<").splitlines())
+    if note:
+        yield f"\n\n{note}"
+
+
+def _json(marginals: Marginals, joint: Joint | None, best: Assignment | None, note: str) -> Iterator[str]:
+    data = marginals_json(marginals)
+    if best is not None:
         chance = _chance_json(best.probability)
         data["most_probable"] = {"states": best.states, **chance, "log_probability": best.log_probability}
-        shown = percent(best.probability) if best.probability > 1e-300 else from_log(best.log_probability)
-        parts.append(f"Most probable: {shown} {chance.get('fraction', '')}".rstrip())
-        parts[-1] += "".join(f"\n  {line}" for line in text_table(best.states.items(), "<<").splitlines())
-    if as_json:
-        print_json(data)
-    else:
-        click.echo("\n\n".join(parts))
+    if note:
+        data["note"] = note
+    yield json_text(data).removesuffix("\n}")
+    if joint is not None:
+        from bayesnet.cli.joint import joint_json
+
+        yield ',\n  "joint": '
+        yield from joint_json(joint)
+    yield "\n}"
 
 
-@click.command()
+@click.command(cls=EvidenceCommand)
 @network_options
 @_variables_argument
 @evidence_options
@@ -125,8 +152,3 @@ def _cells(chance: Probability) -> list[str]:
 def _rows(distribution: Distribution) -> Iterable[list[str]]:
     for number, (state, chance) in enumerate(distribution.items()):
         yield ["" if number else distribution.variable.name, state, *_cells(chance)]
-
-
-def _table(rows: Iterable[list[str]]) -> str:
-    cells = list(rows)
-    return text_table(cells, "<" * (len(cells[0]) - 3) + "><<")

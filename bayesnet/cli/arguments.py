@@ -1,0 +1,75 @@
+"""Catching a NAME=VALUE that lost its flag, which would be read as a variable or as part of a hypothesis."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import click
+
+from bayesnet.display import printable, quoted
+from bayesnet.errors import BayesNetError
+from bayesnet.model.graph import Model
+
+_ARGUMENTS = "bayesnet.arguments"
+_TAKE_STATES = ("given", "likelihood", "do", "versus")
+
+
+class _Argument(NamedTuple):
+    text: str
+    flag: str  # the last flag that took a NAME=STATE since the argument before, if any
+
+
+class EvidenceCommand(click.Command):
+    """A command whose arguments after FILE are names or a hypothesis, for `check_arguments`."""
+
+    allow_extra_args = True  # they are refused once the network can tell what was meant
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta[_ARGUMENTS] = list(self._arguments(iter(args)))[1:]
+        return super().parse_args(ctx, args)
+
+    def _arguments(self, words: Iterator[str]) -> Iterator[_Argument]:
+        """Click does not say where an argument stood among the options."""
+        options = [each for each in self.params if isinstance(each, click.Option) and not each.is_flag]
+        by_flag = {flag: option for option in options for flag in option.opts}
+        last = ""
+        for word in words:
+            if word == "--":
+                yield from (_Argument(text, "") for text in words)
+            elif word.startswith("-") and word != "-":
+                flag = word.partition("=")[0] if word.startswith("--") else word[:2]
+                if option := by_flag.get(flag):
+                    list(islice(words, option.nargs - (flag != word)))  # its values
+                    last = flag if option.name in _TAKE_STATES else last
+            else:
+                yield _Argument(word, last)
+                last = ""
+
+
+def check_arguments(model: Model) -> None:
+    """Raises BayesNetError with the flag that an argument of the current command seems to lack."""
+    ctx = click.get_current_context()
+    arguments = ctx.meta.get(_ARGUMENTS, ())
+    for number, (text, flag) in enumerate(arguments):
+        if "=" not in text or model.labels.find(text) is not None:
+            continue
+        name = text.partition("=")[0]
+        if model.labels.find(name) is None and name.strip() in model.parameters:
+            raise BayesNetError(f"{quoted(text)} is about a parameter. Write --set {printable(text)}.")
+        if "hypothesis" in ctx.params:
+            if number and flag:
+                raise BayesNetError(
+                    f"{quoted(text)} stands apart from the hypothesis, after {flag}. Write {flag} "
+                    f"{printable(text)}, or if it belongs to the hypothesis, put it next to the rest of that."
+                )
+        elif not all(model.labels.find(part) is not None for part in text.split(",")):
+            raise BayesNetError(
+                f"{quoted(text)} looks like evidence, which needs a flag each time: "
+                f"{flag or '-g'} {printable(text)}. To ask about a variable, give its name alone."
+            )
+    if ctx.args:
+        flag = next((flag for text, flag in arguments if text == ctx.args[0]), "")
+        remedy = f" Repeat {flag} for each variable." if flag else ""
+        ctx.fail(f"Got unexpected extra argument ({printable(' '.join(ctx.args))}).{remedy}")
