@@ -5,6 +5,8 @@ import math
 import os
 import subprocess
 import sys
+import tracemalloc
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
@@ -70,6 +72,7 @@ def test_query_prints_the_promised_json():
         (["--given", "a=b=z,(0, 5]"], [0.2, 0, 0, 0.8]),
         (["--do", "a=b=12:30"], [0, 0, 1, 0]),
         (["--likelihood", "a=b=(0, 5]:40%,x=1:0,12:30:0,z=1/10"], [0.5, 0, 0, 0.5]),
+        (["--do", "a=b=(0, 5]:25%,12:30:1/2,x=1:rest"], [0.25, 0.25, 0.5, 0]),
         (["--likelihood", "a=b=4,0,0,1"], [0.5, 0, 0, 0.5]),
     ],
 )
@@ -104,6 +107,11 @@ def test_plan_prints_the_cost():
         ("query taxi --given Witness=blue --given witness=green", "twice"),
         ("query taxi --given Witness=blue,Taxi=blue", "Repeat the flag"),
         ("query taxi --do Witness=blue,green", "several states"),
+        ("query taxi --do Witness=blue:0.8,green:0.8", "sums to 1.6"),
+        ("query taxi --do Witness=0.8,0.2", "STATE:PROBABILITY"),
+        ("query taxi --do Witness=blu:0.8,green:0.2", "Did you mean 'blue'"),
+        ("query taxi --do Witness=blue,Taxi=blue", "Repeat the flag"),
+        ("query taxi --given Witness=", "not a state"),
         ("query taxi --likelihood Witness=blue:0,8,green:0,2", "point in decimals"),
         ("query taxi --likelihood Witness=blue:1", "one weight for each"),
         ("query taxi --set acuracy=1", "Did you mean 'accuracy'"),
@@ -118,6 +126,81 @@ def test_plan_prints_the_cost():
 def test_bad_input_is_one_line_and_status_2(arguments, message):
     (line,) = command(*arguments.split(), status=2).stderr.splitlines()
     assert message in line
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy"),
+    [
+        ("query taxi Taxi Witness=blue", "-g Witness=blue"),
+        ("query monty_hall Win -g Pick=A Car=A,C", "-g Car=A,C"),
+        ("query monty_hall Win --do Pick=A Strategy=stay", "--do Strategy=stay"),
+        ("query taxi Taxi accuracy=70%", "--set accuracy=70%"),
+        ("draw taxi Taxi Witness=blue", "-g Witness=blue"),
+        ("plan taxi Witness=blue", "-g Witness=blue"),
+        ("next taxi Taxi Witness=blue", "-g Witness=blue"),
+        ("sweep taxi accuracy Taxi --range 0 1 Witness=blue", "-g Witness=blue"),
+        ("independent monty_hall Car Pick Host=B", "-g Host=B"),
+        ("independent monty_hall Car Pick -g Host Win", "Repeat -g"),
+        ("next taxi Taxi Witness", "extra argument (Witness)"),
+        ("explain monty_hall Car=A -g Pick=A Host=B", "-g Host=B"),
+        ("explain monty_hall Car=A -gPick=A --exact Host=B", "-g Host=B"),
+        ("explain monty_hall Car=A --versus Car=C Win=yes", "--versus Win=yes"),
+        ("sensitivity monty_hall Car=A --given=Pick=A Host=B", "--given Host=B"),
+    ],
+)
+def test_a_forgotten_flag_is_named(arguments, remedy):
+    result = command(*arguments.split(), status=2)
+    assert remedy in result.stderr
+    assert (result.stdout, os.listdir()) == ("", ["odd.json"])
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "monty_hall Car=A Host=B -g Pick=A",
+        "monty_hall -g Pick=A Car=A Host=B",
+        "-g Pick=A monty_hall Car=A --show odds Host=B",
+    ],
+)
+def test_a_hypothesis_may_name_several_variables(arguments):
+    data = answer("explain", *arguments.split())
+    assert (data["hypothesis"], data["posterior"]) == ("Car = A and Host = B", pytest.approx(1 / 6))
+
+
+def test_a_variable_with_a_sign_in_its_name_is_no_forgotten_flag():
+    assert list(answer("query", "odd.json", "-g", "Coin=yes", "a=b")["marginals"]) == ["a=b"]
+    assert answer("independent", "odd.json", "Coin", "a=b,Coin", "-g", "Coin") == {"independent": True}
+
+
+def wide_joint(count):
+    coins = {f'C"{i}': {"probability": (i + 1) / 23} for i in range(count)}
+    Path("wide.json").write_text(json.dumps({"variables": coins}))
+    return ["query", "wide.json", *coins, "--joint"]
+
+
+def test_a_joint_of_many_blocks_is_printed_whole_and_in_order():
+    arguments = wide_joint(13)
+    joint = bn.load("wide.json").joint(arguments[2:-1])
+    rows = answer(*arguments)["joint"]
+    assert [(tuple(row["states"].values()), row["probability"]) for row in rows] == list(joint.items())
+    heading, *lines = command(*arguments).stdout.splitlines()
+    assert heading.split() == list(rows[0]["states"]) == arguments[2:-1]
+    assert [tuple(line.split()[:13]) for line in lines] == list(joint)
+    assert all(f" {p:.6g}" in line for line, p in zip(lines, joint.values(), strict=True))
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_printing_a_joint_stays_within_the_memory_limit(flags):
+    command(*wide_joint(2), *flags)  # the imports are not counted
+    arguments = [*wide_joint(16), *flags, "--memory-limit", "6MB"]
+    with open("joint.txt", "w", encoding="utf-8") as file, redirect_stdout(file):
+        tracemalloc.start()
+        try:
+            main(arguments, standalone_mode=False)
+            peak = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+    assert peak < 6e6 < os.path.getsize("joint.txt")
 
 
 def test_run_shows_percentages_fractions_and_reasons_and_draws_each():

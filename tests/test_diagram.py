@@ -6,9 +6,10 @@ import struct
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import combinations, pairwise
 from xml.etree import ElementTree
 
+import networkx as nx
 import pytest
 
 import bayesnet as bn
@@ -100,7 +101,7 @@ def test_bars_are_as_long_as_their_probabilities():
 @pytest.mark.parametrize("seed", range(15))
 def test_percentages_match_enumeration(seed):
     oracle = RandomNetwork(seed)
-    evidence = oracle.evidence()
+    evidence = oracle.evidence(distributions=True)
     if not oracle.total(**evidence):
         with pytest.raises(bn.ImpossibleEvidenceError):
             oracle.net.draw(**evidence)
@@ -192,6 +193,90 @@ def test_focus_shows_the_neighbourhood_with_the_whole_network_s_posteriors():
     }
     assert dotted == {"V1->V2": False, "V2->V3": False, "V3->V6": True}
     assert "4 of 9 variables" in caption(diagram)
+
+
+def test_was_keeps_the_intervention_when_there_are_findings():
+    net, drug = bn.example("simpsons_paradox"), {"Treatment": "drug"}
+    for finding in ({"given": {"Severity": "severe"}}, {"likelihood": {"Severity": [0, 1]}}):
+        diagram = net.draw(do=drug, **finding)
+        assert cards(diagram)["Recovery"][:3] == ["yes", "40%", "was 65%"]
+        assert cards(diagram)["Treatment"] == ["intervened", "drug", "100%", "none"]
+        assert "before the findings, with the intervention" in caption(diagram)
+    alone = net.draw(do=drug)
+    assert f"was {percent(net.query('Recovery', exact=True)['yes'])}" in cards(alone)["Recovery"]
+    assert "without the intervention" in caption(alone)
+
+
+def links(diagram):
+    """The two-headed edges, each with its label."""
+    edges = groups(diagram.svg, "edge")
+    return {
+        edge.find(SVG + "title").text: texts(edge)[0]
+        for edge in edges
+        if "shared cause" in "".join(texts(edge))
+    }
+
+
+def confounded():
+    """A and B share the cause H, which reaches B by way of M."""
+    both = {"noisy_or": {"causes": {"A": 0.5, "B": 0.5}}}
+    return network(H={"probability": 0.3}, M=noisy_copy("H"), A=noisy_copy("H"), B=noisy_copy("M"), C=both)
+
+
+def test_focus_links_the_cards_whose_shared_cause_is_hidden():
+    diagram = confounded().draw(focus="C")
+    assert links(diagram) == {"A->B": "shared cause"}
+    assert len(arrows(diagram)["A->B"].findall(SVG + "polygon")) == 2
+    assert "two heads: a shared cause is not shown" in caption(diagram)
+    assert links(confounded().draw(focus="C", do={"A": "yes"})) == {"A->B": "shared cause, cut"}
+    assert links(confounded().draw("H", focus="C")) == links(confounded().draw()) == {}
+
+
+def test_many_effects_of_a_hidden_cause_are_linked_through_one_of_them():
+    signs = {f"S{i}": noisy_copy("H") for i in range(9)}
+    net = network(H={"probability": 0.3}, **signs, T=noisy_copy("S8"))
+    diagram = net.draw(focus="T", given=dict.fromkeys(list(signs)[:8], "yes"))
+    assert sorted(links(diagram)) == [f"S{i}->S8" for i in range(8)]
+
+
+def test_a_hidden_path_is_drawn_when_evidence_blocks_the_shown_one():
+    both = {"noisy_or": {"causes": {"B": 0.5, "H": 0.5}}}
+    net = network(
+        A={"probability": 0.3},
+        B=noisy_copy("A"),
+        H=noisy_copy("A"),
+        C=both,
+        D=noisy_copy("C"),
+        E=noisy_copy("D"),
+    )
+    assert "A->C" not in arrows(net.draw(["A", "B", "C"], focus="E"))
+    assert "A->C" in arrows(net.draw(["A", "C"], focus="E", do={"B": "yes"}))
+
+
+def test_dependent_cards_are_always_joined_by_some_path():
+    checked = 0
+    for seed in range(60):
+        oracle = RandomNetwork(seed, most=10, zeros=False)
+        names = list(oracle.states)
+        source = oracle.net.draw(oracle.random.sample(names, 2), focus=names[-1], exact=False).dot
+        graph = nx.Graph(re.findall(r"(V\d) -> (V\d)", source))
+        graph.add_nodes_from(re.findall(r"\t(V\d) \[", source))
+        for a, b in combinations(graph, 2):
+            assert nx.has_path(graph, a, b) or oracle.net.independent(a, b)
+        checked += "shared cause" in source
+    assert checked > 5
+
+
+@pytest.mark.skipif(os.name != "posix", reason="closes descriptors by number")
+@pytest.mark.parametrize("closed", [(2,), (0, 2), (1, 2), (0, 1, 2)])
+def test_it_draws_in_a_process_whose_standard_streams_are_closed(closed, tmp_path):
+    code = (
+        "import bayesnet as bn; from bayesnet.render.renderer import render; d = bn.example('taxi').draw(); "
+        "assert '85%' in d.svg and b'Warning' not in render('digraph {a [shape=odd]}', 'svg'); "
+        f"d.save({str(tmp_path / 'taxi.png')!r})"
+    )
+    subprocess.run([sys.executable, "-c", code], preexec_fn=lambda: [*map(os.close, closed)], check=True)
+    assert (tmp_path / "taxi.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_tables_show_rows_gates_and_what_is_too_large():

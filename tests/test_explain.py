@@ -67,7 +67,7 @@ def test_every_field_step_and_omission_matches_enumeration(way, monkeypatch):
         monkeypatch.setattr(beliefs, "_CELLS_AT_ONCE", 20)
     for seed in range(120):
         oracle = RandomNetwork(seed, most=6, zeros=seed % 2)
-        evidence, hypothesis = oracle.evidence(), random_event(oracle)
+        evidence, hypothesis = oracle.evidence(distributions=True), random_event(oracle)
         versus = random_event(oracle) if seed % 3 == 0 else None
         if versus and {v: set(s) for v, s in versus.items()} == {v: set(s) for v, s in hypothesis.items()}:
             continue
@@ -233,3 +233,13 @@ def test_an_explanation_can_be_pickled():
 def test_a_bad_question_is_refused_with_a_remedy(ask, message):
     with pytest.raises(bn.BayesNetError, match=message):
         ask(bn.example("taxi"))
+
+
+def test_without_findings_no_evidence_is_described():
+    for do in (None, {"Witness": "blue"}):
+        why = bn.example("taxi").explain({"Taxi": "blue"}, do=do)
+        everything = why.text(["frequencies", "bayes", "odds", "steps", "findings"])
+        for text in (why.text(), why.html(), everything, why.frequency_tree().dot):
+            assert not any(word in text for word in ("evidence", "likelihood", "with no", "without"))
+        assert "Prior odds: 17:3." in why.text()
+        assert "Of 100 cases, 85 have Taxi = blue." in everything

@@ -12,7 +12,7 @@ from bayesnet.formats.bundled import bundled_names, bundled_path
 from bayesnet.render import circuits
 from benchmarks.browser import chromium
 from tests.oracle import RandomNetwork, shared
-from tests.test_diagram import ODD_NAMES, chain, network, noisy_copy, odd_network
+from tests.test_diagram import ODD_NAMES, chain, confounded, network, noisy_copy, odd_network
 
 READ = """() => [...document.querySelectorAll("[data-state]")].map(
   ({ dataset }) => [dataset.variable, dataset.state, Number(dataset.probability)])"""
@@ -115,6 +115,7 @@ def test_questions_are_presets_with_every_kind_of_evidence(visit):
         {"title": "One of", "ask": "A", "given": {"D": ["x", "z"]}},
         {"title": "Unsure", "ask": ["A", "B"], "likelihood": {"C": {"yes": "80%", "no": "1/5"}}},
         {"title": "Force", "ask": "C", "do": {"B": "no"}, "given": {"C": "yes"}},
+        {"title": "Toss", "ask": "C", "do": {"B": {"yes": "75%", "no": "rest"}}, "given": {"C": "no"}},
         {"title": "Rarer", "ask": "A", "set": {"rate": "1%"}, "do": {"C": "no"}, "given": {"B": "yes"}},
     ]
     variables = {
@@ -146,7 +147,7 @@ def test_questions_are_presets_with_every_kind_of_evidence(visit):
 @pytest.mark.parametrize("seed", range(8))
 def test_random_networks_match_enumeration_and_rule_out_just_what_is_impossible(visit, seed):
     oracle = RandomNetwork(seed)
-    evidence = next(e for e in iter(oracle.evidence, None) if oracle.total(**e))
+    evidence = next(e for e in iter(lambda: oracle.evidence(distributions=True), None) if oracle.total(**e))
     page = visit(oracle.net.draw(**evidence))
     disabled = page.eval_on_selector_all(
         "[data-state]", "all => all.map((one) => one.ariaDisabled === 'true')"
@@ -156,6 +157,33 @@ def test_random_networks_match_enumeration_and_rule_out_just_what_is_impossible(
         assert is_disabled == (
             not oracle.total(**{**evidence, "given": {**evidence["given"], variable: state}})
         )
+
+
+def test_a_forced_distribution_can_be_observed_and_was_keeps_it(visit):
+    net, do = chain(3), {"V1": {"yes": 0.75, "no": 0.25}}
+    page = visit(net.explore(do=do))
+    assert_matches(page, net, do=do)
+    assert control(page, "V1", "yes").inner_text().split() == ["yes", "75%", "was", "41%"]
+    control(page, "V0", "yes").click()
+    assert page.inner_text("#count") == ""
+    control(page, "V1", "no").click()
+    assert_matches(page, net, do=do, given={"V0": "yes", "V1": "no"})
+    assert control(page, "V2", "yes").inner_text().split() == ["yes", "20%", "was", "72.5%"]
+    assert page.inner_text("#chance") == "P(evidence) = 7.5%"
+    assert "after the intervention" in page.inner_text("#count")
+
+
+def test_a_finding_that_an_intervention_makes_certain_has_100_percent(visit):
+    net = network(A={"probability": 0.5}, B={"probability": 1})
+    page = visit(net.explore(do={"A": {"yes": 0.75, "no": 0.25}}, given={"B": "yes"}))
+    assert page.inner_text("#chance") == "P(evidence) = 100%"
+
+
+def test_a_hidden_shared_cause_is_a_link_that_an_intervention_cuts(visit):
+    page = visit(confounded().draw(focus="C", do={"A": "yes"}))
+    assert page.locator("#arrows .shared.cut polygon").count() == 2
+    page.get_by_role("button", name="Reset").click()
+    assert page.locator("#arrows .shared:not(.cut) polygon").count() == 2
 
 
 def test_clicking_through_alarm(visit):

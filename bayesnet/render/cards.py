@@ -83,7 +83,8 @@ def card(name: str, variable: int, shown: Sequence[Line], view: View, asked: boo
     now, before = view.now[variable], view.before[variable] if view.before else None
     evidence = view.evidence
     observed = isinstance(evidence.given.get(variable), int)
-    settled = observed or isinstance(evidence.do.get(variable), int)
+    forced = isinstance(evidence.do.get(variable), int)
+    settled = observed or forced
     unchanged = before is not None and not settled and all(map(_same, now, before))
     roles = {
         "intervened": variable in evidence.do,
@@ -100,7 +101,8 @@ def card(name: str, variable: int, shown: Sequence[Line], view: View, asked: boo
     for line in shown:
         p, q = share(now, line.states), None if before is None else share(before, line.states)
         value = percent(p) if p else "" if settled else "ruled out"
-        was = "" if q is None or unchanged or not value else _was(p, q)
+        # A forced state is not "unchanged", though the thin bars may keep the intervention.
+        was = "" if q is None or unchanged or not value or (forced and q == 1) else _was(p, q)
         rows.append(
             Row(line.name, p, q, value, _fraction(p), was, line.states == leaders and len(leaders) == 1)
         )

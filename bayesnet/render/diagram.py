@@ -96,7 +96,7 @@ def draw_series(
     titles = [model.title] * len(evidences) if titles is None else [str(title) for title in titles]
     with_evidence = set().union(*map(named, evidences))
     shown = shown_variables(model, focus, with_evidence.union(ask))
-    layout = Layout(model, shown, with_evidence, direction)
+    layout = Layout(model, shown, with_evidence, evidences[0].do, direction)
     frames = views(engine, evidences, shown, exact)
 
     notes = [f"{len(shown):,} of {len(model.variables):,} variables"] * (len(shown) < len(model.variables))
@@ -145,6 +145,8 @@ def draw_series(
             # An intervention cuts a variable off from its hidden causes too.
             if evidence.do.keys().isdisjoint(ends):
                 layout.link(graph, ends, label=" shared cause")
+            else:
+                layout.link(graph, ends, label=" shared cause, cut", arrowtail="tee", **_CUT)
     return [
         Diagram(graph.source, Subject(engine, view, ask, title, layout, tables))
         for graph, view, title in zip(graphs, frames, titles, strict=True)

@@ -36,17 +36,23 @@ class Arrow(NamedTuple):
 class Layout:
     """The shown part of a network as a bare graph. Raises BayesNetError and TooLargeError.
 
-    `links` are pairs of cards with a shared cause that is not shown. `named` are those with evidence.
+    `links` are pairs of cards with a shared cause that is not shown. `named` are the variables with
+    evidence, and `forced` those of them that an intervention sets.
     """
 
     def __init__(
-        self, model: Model, shown: Sequence[int], named: Collection[int], direction: str | None
+        self,
+        model: Model,
+        shown: Sequence[int],
+        named: Collection[int],
+        forced: Collection[int],
+        direction: str | None,
     ) -> None:
         _check(len(shown), MAX_CARDS, "variables")
         self.shown = shown
         self.ids = {v: _identifier(model.variables[v].name, v) for v in shown}
         arrows = _arrows(model, shown, named)
-        self.links = _links(model, shown, named)
+        self.links = _links(model, shown, named, forced)
         depth = _depths(shown, arrows)
         self.flow = _flow(direction, Counter(depth[v] for v in {v for arrow in arrows for v in arrow[:2]}))
         self.arrows = _staggered(arrows, depth, self.flow in ("LR", "RL"))
@@ -121,7 +127,9 @@ def _arrows(model: Model, shown: Sequence[int], named: Collection[int]) -> list[
     return arrows
 
 
-def _links(model: Model, shown: Sequence[int], named: Collection[int]) -> list[tuple[int, int]]:
+def _links(
+    model: Model, shown: Sequence[int], named: Collection[int], forced: Collection[int]
+) -> list[tuple[int, int]]:
     """The pairs of shown variables that one hidden variable reaches through hidden ones alone."""
     visible = set(shown)
     reach: dict[int, set[int]] = {v: set() for v in model.order if v not in visible}
@@ -134,8 +142,8 @@ def _links(model: Model, shown: Sequence[int], named: Collection[int]) -> list[t
             continue  # its hidden parent reaches all that it does
         if len(effects) <= _MOST_FULLY_LINKED:
             links.update(combinations(sorted(effects), 2))
-        else:  # every pair would bury the cards, so each is linked to one that has no evidence
-            hub = min(effects, key=lambda v: (v in named, v))
+        else:  # every pair would bury the cards, so each is linked to one, without evidence if possible
+            hub = min(effects, key=lambda v: (v in forced, v in named, v))
             links.update((min(hub, v), max(hub, v)) for v in effects - {hub})
     return sorted(links)
 

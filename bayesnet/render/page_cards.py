@@ -50,7 +50,7 @@ def scene(model: Model, layout: Layout, view: View, tables: bool) -> Scene:
     for number, arrow in enumerate(layout.arrows):
         layout.connect(graph, arrow, id=str(number), arrowsize="1")
     for number, ends in enumerate(layout.links, len(layout.arrows)):
-        layout.link(graph, ends, id=str(number), arrowsize="1")
+        layout.link(graph, ends, id=str(number), arrowsize="1", minlen="3")  # room between the heads
     placed = json.loads(render(graph.source, "json0"))
     left, bottom, right, top = map(float, placed["bb"].split(","))
 
