@@ -208,13 +208,9 @@ def test_was_keeps_the_intervention_when_there_are_findings():
 
 
 def links(diagram):
-    """The two-headed edges, each with its label."""
-    edges = groups(diagram.svg, "edge")
-    return {
-        edge.find(SVG + "title").text: texts(edge)[0]
-        for edge in edges
-        if "shared cause" in "".join(texts(edge))
-    }
+    """The two-headed edges, and whether each is cut."""
+    found = re.findall(r"(\w+) -> (\w+) \[(.*dir=both.*)\]", diagram.dot)
+    return {f"{first}->{second}": "tee" in attributes for first, second, attributes in found}
 
 
 def confounded():
@@ -225,10 +221,10 @@ def confounded():
 
 def test_focus_links_the_cards_whose_shared_cause_is_hidden():
     diagram = confounded().draw(focus="C")
-    assert links(diagram) == {"A->B": "shared cause"}
+    assert links(diagram) == {"A->B": False}
     assert len(arrows(diagram)["A->B"].findall(SVG + "polygon")) == 2
-    assert "two heads: a shared cause is not shown" in caption(diagram)
-    assert links(confounded().draw(focus="C", do={"A": "yes"})) == {"A->B": "shared cause, cut"}
+    assert "two heads: a hidden shared cause" in caption(diagram)
+    assert links(confounded().draw(focus="C", do={"A": "yes"})) == {"A->B": True}
     assert links(confounded().draw("H", focus="C")) == links(confounded().draw()) == {}
 
 

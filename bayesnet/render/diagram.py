@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 MAX_PREVIEW_VARIABLES = 80
 _PREVIEW_WORK = 5e7
+_KEYS = {"indirect": "dotted: by way of others", "shared": "two heads: a hidden shared cause"}
 _CUT = {"style": "dashed", "color": theme.PURPLE, "arrowhead": "tee", "fontcolor": theme.PURPLE}
 
 
@@ -100,8 +101,7 @@ def draw_series(
     frames = views(engine, evidences, shown, exact)
 
     notes = [f"{len(shown):,} of {len(model.variables):,} variables"] * (len(shown) < len(model.variables))
-    notes += ["dotted: by way of others"] * any(not arrow.direct for arrow in layout.arrows)
-    notes += ["two heads: a shared cause is not shown"] * bool(layout.links)
+    notes += [key for kind, key in _KEYS.items() if any(arrow.kind == kind for arrow in layout.arrows)]
     first = "before"
     if evidences[0].do:
         kept = baseline(evidences[0]).do
@@ -135,18 +135,13 @@ def draw_series(
             )
 
     for arrow in layout.arrows:
-        cut = [arrow.child in evidence.do for evidence in evidences]
+        cut = [not evidence.do.keys().isdisjoint(arrow.heads) for evidence in evidences]
+        word = {"label": " shared cause"} if arrow.kind == "shared" else {}
+        if any(cut):  # the word takes up its room in every frame
+            word = {"label": " cut", "fontcolor": "transparent"}
+        ends = {"arrowtail": "tee"} if arrow.kind == "shared" else {}
         for graph, is_cut in zip(graphs, cut, strict=True):
-            # The word takes up its room in every frame.
-            word = {"label": " cut", "fontcolor": "transparent"} if any(cut) else {}
-            layout.connect(graph, arrow, **(word | _CUT if is_cut else word))
-    for ends in layout.links:
-        for graph, evidence in zip(graphs, evidences, strict=True):
-            # An intervention cuts a variable off from its hidden causes too.
-            if evidence.do.keys().isdisjoint(ends):
-                layout.link(graph, ends, label=" shared cause")
-            else:
-                layout.link(graph, ends, label=" shared cause, cut", arrowtail="tee", **_CUT)
+            layout.connect(graph, arrow, **(word | _CUT | ends if is_cut else word))
     return [
         Diagram(graph.source, Subject(engine, view, ask, title, layout, tables))
         for graph, view, title in zip(graphs, frames, titles, strict=True)

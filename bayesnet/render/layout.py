@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import graphviz
 
@@ -20,7 +20,6 @@ DIRECTIONS = {"down": "TB", "right": "LR", "up": "BT", "left": "RL"}
 MAX_CARDS = 3_000
 MAX_ARROWS = 5_000
 MAX_TIERS_CROSSED = 50_000
-_DOTTED = {"style": "dotted", "penwidth": "1.5"}
 _MOST_TIERS = 6
 _TANGLED = 3_000
 _MOST_FULLY_LINKED = 4
@@ -29,15 +28,20 @@ _MOST_FULLY_LINKED = 4
 class Arrow(NamedTuple):
     parent: int
     child: int
-    direct: bool  # otherwise it stands for a path through variables that are not shown
+    # An indirect one stands for a path through hidden variables, and a shared one for a hidden cause of both.
+    kind: Literal["direct", "indirect", "shared"]
     tiers: int
+
+    @property
+    def heads(self) -> tuple[int, ...]:
+        """The variables that it points into. An intervention on one of them cuts it."""
+        return (self.parent, self.child) if self.kind == "shared" else (self.child,)
 
 
 class Layout:
     """The shown part of a network as a bare graph. Raises BayesNetError and TooLargeError.
 
-    `links` are pairs of cards with a shared cause that is not shown. `named` are the variables with
-    evidence, and `forced` those of them that an intervention sets.
+    `named` are the variables with evidence, and `forced` those of them that an intervention sets.
     """
 
     def __init__(
@@ -51,8 +55,11 @@ class Layout:
         _check(len(shown), MAX_CARDS, "variables")
         self.shown = shown
         self.ids = {v: _identifier(model.variables[v].name, v) for v in shown}
-        arrows = _arrows(model, shown, named)
-        self.links = _links(model, shown, named, forced)
+        place = {v: number for number, v in enumerate(model.order)}
+        # A link runs down the tiers like any arrow. Graphviz can crash on edges that leave the tiers free.
+        links = {tuple(sorted(ends, key=place.__getitem__)) for ends in _links(model, shown, named, forced)}
+        arrows = _arrows(model, shown, named) + [Arrow(a, b, "shared", 1) for a, b in sorted(links)]
+        arrows.sort(key=lambda arrow: place[arrow.child])
         depth = _depths(shown, arrows)
         self.flow = _flow(direction, Counter(depth[v] for v in {v for arrow in arrows for v in arrow[:2]}))
         self.arrows = _staggered(arrows, depth, self.flow in ("LR", "RL"))
@@ -60,8 +67,7 @@ class Layout:
         self.crossed = sum(
             depth[child] - depth[parent] + tiers - 1 for parent, child, _, tiers in self.arrows
         )
-        self.crossed += sum(abs(depth[first] - depth[second]) for first, second in self.links)
-        _check(len(arrows) + len(self.links), MAX_ARROWS, "arrows")
+        _check(len(arrows), MAX_ARROWS, "arrows")
         _check(self.crossed, MAX_TIERS_CROSSED, "stretches of arrow from one tier to the next")
 
     def graph(self, **attributes: str) -> graphviz.Digraph:
@@ -72,22 +78,19 @@ class Layout:
         if self.crossed > _TANGLED:
             # It would spend minutes on straightening arrows that nobody can follow at this size.
             settings |= {"nslimit": "0.5", "mclimit": "0.1", "splines": "line", "outputorder": "edgesfirst"}
-        if count - len({v for ends in (*self.arrows, *self.links) for v in ends[:2]}) > 4:
+        if count - len({v for arrow in self.arrows for v in arrow[:2]}) > 4:
             settings |= {"pack": "20", "packmode": "array_i"}
         return theme.digraph("network", **settings, **attributes)
 
     def connect(self, graph: graphviz.Digraph, arrow: Arrow, **attributes: str) -> None:
         """Add an arrow to a graph."""
-        if not arrow.direct:
-            attributes = _DOTTED | attributes
+        if arrow.kind != "direct":
+            attributes = {"style": "dotted", "penwidth": "1.5", **attributes}
+        if arrow.kind == "shared":
+            attributes["dir"] = "both"
         if arrow.tiers > 1:
             attributes["minlen"] = str(arrow.tiers)
         graph.edge(self.ids[arrow.parent], self.ids[arrow.child], **attributes)
-
-    def link(self, graph: graphviz.Digraph, ends: tuple[int, int], **attributes: str) -> None:
-        """Add a link to a graph. It has a head at each end, and puts neither card above the other."""
-        attributes = {**_DOTTED, "dir": "both", "constraint": "false", **attributes}
-        graph.edge(self.ids[ends[0]], self.ids[ends[1]], **attributes)
 
 
 def _check(count: int, limit: int, things: str) -> None:
@@ -119,33 +122,31 @@ def _arrows(model: Model, shown: Sequence[int], named: Collection[int]) -> list[
         distant = {v for parent in parents if parent not in visible for v in nearest[parent]}
         nearest[child] = distant.union(visible.intersection(parents))
         if child in visible:
-            arrows += [Arrow(parent, child, True, 1) for parent in parents if parent in visible]
+            arrows += [Arrow(parent, child, "direct", 1) for parent in parents if parent in visible]
             if len(visible) < len(model.variables):
                 implied = {v for near in nearest[child] for v in upstream[near]}
                 upstream[child] = set() if child in named else implied | nearest[child]
-                arrows += [Arrow(v, child, False, 1) for v in sorted(distant - implied - set(parents))]
+                arrows += [Arrow(v, child, "indirect", 1) for v in sorted(distant - implied - set(parents))]
     return arrows
 
 
 def _links(
     model: Model, shown: Sequence[int], named: Collection[int], forced: Collection[int]
-) -> list[tuple[int, int]]:
+) -> Iterator[tuple[int, int]]:
     """The pairs of shown variables that one hidden variable reaches through hidden ones alone."""
     visible = set(shown)
     reach: dict[int, set[int]] = {v: set() for v in model.order if v not in visible}
     for child in reversed(model.order):
         for parent in reach.keys() & model.parents[child]:
             reach[parent] |= reach.get(child, {child})
-    links: set[tuple[int, int]] = set()
     for cause, effects in reach.items():
         if not visible.issuperset(model.parents[cause]):
             continue  # its hidden parent reaches all that it does
         if len(effects) <= _MOST_FULLY_LINKED:
-            links.update(combinations(sorted(effects), 2))
+            yield from combinations(effects, 2)
         else:  # every pair would bury the cards, so each is linked to one, without evidence if possible
             hub = min(effects, key=lambda v: (v in forced, v in named, v))
-            links.update((min(hub, v), max(hub, v)) for v in effects - {hub})
-    return sorted(links)
+            yield from ((hub, v) for v in effects - {hub})
 
 
 def _depths(shown: Sequence[int], arrows: Sequence[Arrow]) -> dict[int, int]:

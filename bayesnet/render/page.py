@@ -85,7 +85,7 @@ def build_page(
         title=text(title),
         note=f" {hidden:,} more variables count, but are not shown; dotted arrows pass through them."
         * bool(hidden)
-        + " Two heads mark a shared cause." * bool(layout.links),
+        + " Two heads mark a shared cause." * any(arrow.kind == "shared" for arrow in layout.arrows),
         story=_story(model, questions),
         # Without `<`, no name can end the script element or open a comment in it.
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),

@@ -14,7 +14,7 @@ from bayesnet.display import Probability, html_table, listed, percent, printable
 from bayesnet.inference.certainty import nearest_float
 from bayesnet.model.graph import Model
 from bayesnet.render.cards import NAME_WIDTH, STATE_WIDTH
-from bayesnet.render.layout import Layout
+from bayesnet.render.layout import Arrow, Layout
 from bayesnet.render.renderer import render
 from bayesnet.render.tables import table
 from bayesnet.render.theme import wrap
@@ -49,8 +49,6 @@ def scene(model: Model, layout: Layout, view: View, tables: bool) -> Scene:
         graph.node(layout.ids[v], "", fixedsize="true", id=str(v), **inches)
     for number, arrow in enumerate(layout.arrows):
         layout.connect(graph, arrow, id=str(number), arrowsize="1")
-    for number, ends in enumerate(layout.links, len(layout.arrows)):
-        layout.link(graph, ends, id=str(number), arrowsize="1", minlen="3")  # room between the heads
     placed = json.loads(render(graph.source, "json0"))
     left, bottom, right, top = map(float, placed["bb"].split(","))
 
@@ -72,9 +70,7 @@ def scene(model: Model, layout: Layout, view: View, tables: bool) -> Scene:
             f'--h:{card.height}px;{card.style}">{card.content}</section>'
         )
     edges: list[dict[str, Any]] = placed.get("edges", [])
-    kinds = [(a.parent, a.child, "" if a.direct else "indirect") for a in layout.arrows]
-    kinds += [(*ends, "indirect shared") for ends in layout.links]
-    arrows = (_arrow(*kinds[int(edge["id"])], [*map(point, edge["pos"].split())]) for edge in edges)
+    arrows = (_arrow(layout.arrows[int(edge["id"])], [*map(point, edge["pos"].split())]) for edge in edges)
     width, height = (math.ceil(side) + 2 * _MARGIN for side in (right - left, top - bottom))
     return Scene(width, height, "\n".join(markup), "".join(arrows))
 
@@ -133,9 +129,9 @@ def _pixels(lines: list[str], size: float) -> int:
     )
 
 
-def _arrow(parent: int, child: int, kind: str, points: list[complex]) -> str:
+def _arrow(arrow: Arrow, points: list[complex]) -> str:
     """Graphviz lists the tips of the heads first, then the control points of the curve."""
-    count = 2 if "shared" in kind else 1
+    count = len(arrow.heads)
     tips, curve = points[:count], points[count:]
     middle = (curve[(len(curve) - 1) // 2] + curve[len(curve) // 2]) / 2
 
@@ -147,7 +143,7 @@ def _arrow(parent: int, child: int, kind: str, points: list[complex]) -> str:
         return f'<polygon points="{places(tip, base + wing, base - wing)}"/>'
 
     return (
-        f'<g class="{kind}" data-parent="{parent}" data-child="{child}">'
+        f'<g class="{arrow.kind}" data-parent="{arrow.parent}" data-child="{arrow.child}">'
         f'<path d="M{places(curve[0])}C{places(*curve[1:])}"/>'
         f"{''.join(map(head, reversed(tips), (curve[-1], curve[0])))}"
         f'<text x="{middle.real:.0f}" y="{middle.imag + 4:.0f}">cut</text></g>'
