@@ -23,7 +23,7 @@ from bayesnet.display import (
 from bayesnet.errors import BayesNetError, ImpossibleEvidenceError, InvalidNetworkError, TooLargeError
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.results import Distribution, Marginals
-from bayesnet.model.evidence import describe_forced, read_evidence, timing_note
+from bayesnet.model.evidence import describe_forced, read_evidence
 from bayesnet.model.graph import Model
 from bayesnet.network import Network
 
@@ -91,8 +91,7 @@ class Answer(Mapping[str, Distribution]):
     @property
     def note(self) -> str:
         """A sentence that names any findings that came after an intervention; otherwise empty."""
-        model = self.network._model
-        return timing_note(model, read_evidence(model, **self.question.evidence))
+        return self.marginals.note
 
     def draw(self, **options: Any) -> Diagram:
         """The diagram of this question. It takes the options of `Network.draw`."""
@@ -110,7 +109,7 @@ class Answer(Mapping[str, Distribution]):
         # Likelihoods are relative weights, so with them the total is no probability.
         chance = "" if question.likelihood else f", which has probability {evidence_chance(self.marginals)}"
         parts = [("With", settings, ""), ("Do", forced, ""), ("Given", findings, chance)]
-        return [*(f"{word} {listed(items)}{end}" for word, items, end in parts if items), self.note]
+        return [f"{word} {listed(items)}{end}" for word, items, end in parts if items]
 
     def __repr__(self) -> str:
         lines = [

@@ -2,6 +2,7 @@
 
 import json
 import math
+import pickle
 from fractions import Fraction
 from itertools import combinations
 
@@ -182,6 +183,17 @@ def test_commands_say_that_a_finding_came_after_the_intervention(road, line):
         assert AFTER in printed(f"{line} --do Jam=no -g Late=yes {form}")
         assert AFTER in printed(f"{line} --do Jam=yes:0.75,no:0.25 --likelihood Late=0.9,0.1 {form}")
         assert AFTER not in printed(f"{line} --do Jam=no -g Rain=yes {form}")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("method", ["query", "marginals", "joint", "most_probable"])
+def test_python_results_say_so_too(road, method):
+    ask = getattr(road, method)
+    names = [] if method == "most_probable" else ["Rain"]
+    late = pickle.loads(pickle.dumps(ask(*names, given=LATE, do=JAM)))
+    assert all(text.count(AFTER) == 1 for text in (late.note, repr(late), late._repr_html_()))
+    assert not ask(*names, given={"Rain": "yes"}, do=JAM).note
+    assert not ask(*names, given=LATE).note
 
 
 def test_answers_diagrams_and_analyses_say_so_too(road):

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import product
 
+import numpy as np
+
 from bayesnet.display import Probability, printable
 from bayesnet.inference.certainty import nearest_float
 from bayesnet.inference.results import Joint
@@ -63,5 +65,6 @@ def _blocks(
 ) -> Iterator[tuple[list[Probability], Iterator[str]]]:
     """Each block's probabilities, and the text of the combinations from there on."""
     rows = map("".join, product(*columns))
-    for start in range(0, len(joint), _ROWS_AT_ONCE):
-        yield joint._values[start : start + _ROWS_AT_ONCE].tolist(), rows
+    chances = np.asarray(joint)
+    for start in range(0, len(chances), _ROWS_AT_ONCE):
+        yield chances[start : start + _ROWS_AT_ONCE].tolist(), rows

@@ -20,7 +20,6 @@ from bayesnet.cli.options import (
 )
 from bayesnet.display import Probability, bar, from_log, percent, significant, text_table
 from bayesnet.inference.results import Assignment, Distribution, Joint, Marginals
-from bayesnet.model.evidence import read_evidence, timing_note
 from bayesnet.network import Network
 from bayesnet.scenario import evidence_chance
 
@@ -63,7 +62,7 @@ def query(
     marginals = net.marginals(names, **evidence, exact=exact) if wanted else None
     combinations = net.joint(variables, **evidence, exact=exact) if joint else None
     best = net.most_probable(over=names, **evidence, exact=exact) if most_probable else None
-    note = timing_note(net._model, read_evidence(net._model, **evidence))
+    note = next(result.note for result in (marginals, combinations, best) if result is not None)
     if as_json and marginals is not None:
         pieces = _json(marginals, combinations, best, note)
     else:

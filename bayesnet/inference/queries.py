@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,11 +22,12 @@ from bayesnet.inference.passes import Chance as Chance
 from bayesnet.inference.relevance import relevant
 from bayesnet.inference.results import Assignment, Distribution, Joint, Marginals
 from bayesnet.inference.routes import Goal
-from bayesnet.model.evidence import NO_EVIDENCE, Allowed, Evidence
+from bayesnet.model.evidence import NO_EVIDENCE, Allowed, Evidence, timing_note
 from bayesnet.model.variable import Array
 
 # Probabilities, where each variable's start among them, and the chance of the evidence.
 _Found = tuple[Sequence[Any], Sequence[int] | Mapping[int, int], Chance]
+_Result = TypeVar("_Result", Distribution, Joint, Marginals)
 
 
 class Posteriors(NamedTuple):
@@ -37,7 +38,8 @@ class Posteriors(NamedTuple):
 def query(engine: Engine, variable: int, evidence: Evidence, exact: bool = False) -> Distribution:
     """The posterior of one variable."""
     values, starts, _ = _possible(engine, evidence, (variable,), exact, any_scale=True)
-    return Distribution(engine.model.variables[variable], values, starts[variable])
+    result = Distribution(engine.model.variables[variable], values, starts[variable])
+    return _noted(result, engine, evidence) if evidence.do else result
 
 
 def marginals(
@@ -51,9 +53,11 @@ def marginals(
     if found.log >= certainty.NEAR_CERTAIN and (evidence.given or evidence.likelihood):
         found = settled(engine, found, evidence, evidence.only([]))
     if variables is None:
-        return Marginals(model, engine.starts, values, *found)
-    by_name = {model.variables[v].name: (model.variables[v], starts[v]) for v in variables}
-    return Marginals(model, by_name, values, *found)
+        by_name = engine.starts
+    else:
+        by_name = {model.variables[v].name: (model.variables[v], starts[v]) for v in variables}
+    result = Marginals(model, by_name, values, *found)
+    return _noted(result, engine, evidence) if evidence.do else result
 
 
 def posteriors(
@@ -116,7 +120,7 @@ def joint(engine: Engine, variables: Sequence[int], evidence: Evidence, exact: b
     values = np.full(shape, Fraction(0) if exact else 0.0)
     index = [setting.fixed.get(v, slice(None)) for v in engine.factors.axes(asked)]
     values[(*index, ...)] = shares.transpose([free.index(v) for v in asked if v in free])
-    return Joint([model.variables[v] for v in asked], values.ravel())
+    return _noted(Joint([model.variables[v] for v in asked], values.ravel()), engine, evidence)
 
 
 def most_probable(
@@ -141,7 +145,8 @@ def most_probable(
     asked = [v for v in range(len(model.sizes)) if v not in setting.fixed] if over is None else over
     chosen: dict[int, Allowed] = {v: states.get(v, 0) for v in asked}
     named = {model.variables[v].name: model.variables[v].states[states.get(v, 0)] for v in asked}
-    return Assignment(named, *settled(engine, _ratio(best.chance, whole), Evidence(chosen, {}, {}), evidence))
+    found = settled(engine, _ratio(best.chance, whole), Evidence(chosen, {}, {}), evidence)
+    return Assignment(named, *found, timing_note(model, evidence))
 
 
 def log_gradients(engine: Engine, evidence: Evidence, exact: bool = False) -> dict[int, Array]:
@@ -199,6 +204,12 @@ def _possible(
     found = solve(engine, evidence, asked, exact, any_scale)
     _check(engine, evidence, found[2])
     return found
+
+
+def _noted(result: _Result, engine: Engine, evidence: Evidence) -> _Result:
+    if evidence.do and (evidence.given or evidence.likelihood):
+        result._note = partial(timing_note, engine.model, evidence)
+    return result
 
 
 def _check(engine: Engine, evidence: Evidence, found: Chance) -> None:

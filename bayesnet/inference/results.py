@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
@@ -16,6 +16,7 @@ from bayesnet.display import (
     encodable,
     from_log,
     html_table,
+    html_text,
     percent,
     printable,
     quoted,
@@ -36,11 +37,23 @@ class _Shown:
 
     __slots__ = ()
 
+    @property
+    def note(self) -> str:
+        """A sentence that names any findings that came after an intervention; otherwise empty."""
+        # `_note` is set only under an intervention, and is a function so that queries do not pay for it.
+        return getattr(self, "_note", str)()
+
     def _text(self) -> str:
         raise NotImplementedError
 
+    def _html(self) -> str:
+        raise NotImplementedError
+
     def __repr__(self) -> str:
-        return encodable(self._text())
+        return encodable(f"{self._text()}\n{self.note}" if self.note else self._text())
+
+    def _repr_html_(self) -> str:
+        return f"{self._html()}<p>{html_text(self.note)}</p>" if self.note else self._html()
 
     def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
         printer.text(repr(self))
@@ -71,7 +84,7 @@ class _Probabilities(_Shown, Mapping[Key, Probability]):
         heading, rows, align = self._layout()
         return printable(heading) + "\n  " + text_table(rows, align).replace("\n", "\n  ")
 
-    def _repr_html_(self) -> str:
+    def _html(self) -> str:
         heading, rows, align = self._layout()
         return html_table(rows, align, heading)
 
@@ -82,7 +95,8 @@ class Distribution(_Probabilities[str], dict[str, Probability]):
     It is a dict because pandas lines up the columns of a frame by their keys only if they are dicts.
     """
 
-    __slots__ = ("variable",)
+    __slots__ = ("_note", "variable")
+    _note: Callable[[], str]
 
     def __init__(self, variable: Variable, values: Sequence[Probability], start: int = 0) -> None:
         self.variable = variable
@@ -102,7 +116,8 @@ class Distribution(_Probabilities[str], dict[str, Probability]):
     __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _read_only
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Distribution, (self.variable, list(self.values()))
+        state = (None, {"_note": self._note}) if hasattr(self, "_note") else None
+        return Distribution, (self.variable, list(self.values())), state
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(list(self.values()), dtype, copy=copy)
@@ -114,7 +129,8 @@ class Distribution(_Probabilities[str], dict[str, Probability]):
 class Joint(_Probabilities[tuple[str, ...]]):
     """The probability of each combination of states, keyed by a tuple in the order asked."""
 
-    __slots__ = ("_values", "variables")
+    __slots__ = ("_note", "_values", "variables")
+    _note: Callable[[], str]
 
     def __init__(self, variables: Sequence[Variable], values: Array) -> None:
         self.variables = tuple(variables)
@@ -149,7 +165,8 @@ class Joint(_Probabilities[tuple[str, ...]]):
 class Marginals(_Shown, Mapping[str, Distribution]):
     """Each variable's distribution, and the `probability` and `log_probability` of the evidence."""
 
-    __slots__ = ("_made", "_model", "_starts", "_values", "log_probability", "probability")
+    __slots__ = ("_made", "_model", "_note", "_starts", "_values", "log_probability", "probability")
+    _note: Callable[[], str]
 
     def __init__(
         self,
@@ -198,7 +215,7 @@ class Marginals(_Shown, Mapping[str, Distribution]):
         shown, rest = self._printed()
         return "\n".join([*map(repr, shown), *rest])
 
-    def _repr_html_(self) -> str:
+    def _html(self) -> str:
         shown, rest = self._printed()
         return "".join([*(distribution._repr_html_() for distribution in shown), *rest])
 
@@ -210,6 +227,7 @@ class Assignment(_Shown):
     states: dict[str, str]
     probability: Probability
     log_probability: float
+    note: str = field(default="", compare=False)
 
     def _heading(self) -> str:
         tiny = self.log_probability < math.log(1e-300)
@@ -220,5 +238,5 @@ class Assignment(_Shown):
         rows = text_table(self.states.items(), "<<").splitlines()
         return "\n  ".join([self._heading(), *rows])
 
-    def _repr_html_(self) -> str:
+    def _html(self) -> str:
         return html_table(self.states.items(), "<<", self._heading())
