@@ -7,13 +7,14 @@ import math
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
+from decimal import ROUND_HALF_EVEN, Context, Decimal
 from fractions import Fraction
 
 Probability = float | Fraction
 
 # Control characters, and the marks that reorder text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_DECIMALS = Context(prec=40, rounding=ROUND_HALF_EVEN)
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 # The name of the codec error handler that writes these stand-ins, for output that lacks Unicode.
@@ -90,17 +91,17 @@ def log_of(probability: Probability) -> float:
     return math.log(probability)
 
 
-def _exact(number: Probability) -> Fraction:
-    """The value to round. A written decimal is taken as it is.
+def _rounded(number: Probability, decimals: int) -> float:
+    """The number to so many decimals, with a tie going to the even digit.
 
-    Any other number may have come through floats, even a Fraction. It counts as its first 12 digits, so that
-    rounding errors do not tip a tie.
+    A written decimal is taken as it is. Any other number may have come through floats, even a Fraction. It
+    counts as its first 12 digits, so that rounding errors do not tip a tie.
     """
-    if isinstance(number, Fraction):
+    if type(number) is Fraction:
         bottom = number.denominator
         if abs(number) < 1e-300 or (bottom % 5 == 0 and pow(10, bottom.bit_length(), bottom) == 0):
-            return number
-    return Fraction(Decimal(f"{float(number):.12g}"))
+            return float(round(number, decimals))
+    return float(_DECIMALS.quantize(Decimal(f"{float(number):.12g}"), Decimal(f"1e{-decimals}")))
 
 
 def significant(number: Probability, digits: int) -> float:
@@ -109,8 +110,11 @@ def significant(number: Probability, digits: int) -> float:
     >>> significant(0.3515, 3), significant(Fraction(6485, 10000), 3)
     (0.352, 0.648)
     """
-    exact = _exact(number)
-    return float(round(exact, digits - 1 - math.floor(log_of(abs(exact)) / math.log(10)))) if exact else 0.0
+    return (
+        _rounded(number, digits - 1 - math.floor(log_of(max(number, -number)) / math.log(10)))
+        if number
+        else 0.0
+    )
 
 
 def from_log(log_probability: float) -> str:
@@ -143,7 +147,7 @@ def percent(probability: Probability) -> str:
     if probability > 1 - 1e-8:
         return ">99.999999%"
     decimals = 2 if probability < 0.1 else max(1, math.ceil(-math.log10(100 * (1 - probability)) - 1e-6))
-    return f"{float(round(_exact(100 * probability), decimals)):.{decimals}f}".rstrip("0").rstrip(".") + "%"
+    return f"{_rounded(100 * probability, decimals):.{decimals}f}".rstrip("0").rstrip(".") + "%"
 
 
 def short_fraction(probability: Probability) -> str:

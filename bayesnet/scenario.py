@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bayesnet.display import (
     Probability,
+    counted,
     encodable,
     from_log,
     html_text,
@@ -279,7 +280,3 @@ def evidence_chance(marginals: Marginals) -> str:
 
 def wrapped(prose: str) -> list[str]:
     return textwrap.wrap(printable(" ".join(prose.split())), _WIDTH, break_on_hyphens=False)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -173,7 +173,13 @@ class Sensitivities(Report, list[Sensitivity]):
     """
 
     def __init__(
-        self, columns: Columns, posterior: Probability, swing: Swing, subject: str, fixed: Sequence[str]
+        self,
+        columns: Columns,
+        posterior: Probability,
+        swing: Swing,
+        subject: str,
+        fixed: Sequence[str],
+        note: str,
     ) -> None:
         order = columns.ranking(swing.relative)
         super().__init__(map(Sensitivity, repeat(columns), order.tolist()))
@@ -183,6 +189,7 @@ class Sensitivities(Report, list[Sensitivity]):
         self.posterior = posterior
         self._swing = swing
         self._subject = subject
+        self.note = note
 
     def blocks(self, most: int | None = None) -> Iterator[Block]:
         most = most or _MOST_SHOWN
@@ -225,6 +232,7 @@ class Sensitivities(Report, list[Sensitivity]):
             "swing": float(self._swing.size),
             "relative": self._swing.relative,
             "items": [item.to_dict() for item in self[:most]],
+            **({"note": self.note} if self.note else {}),
         }
 
     def _entries(self, most: int) -> list[Sensitivity]:

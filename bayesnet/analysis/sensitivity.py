@@ -22,7 +22,7 @@ from bayesnet.errors import BayesNetError, ImpossibleEvidenceError, InvalidNetwo
 from bayesnet.inference import queries
 from bayesnet.inference.engine import Engine
 from bayesnet.model.builder import row_derivatives
-from bayesnet.model.evidence import ByName, Evidence
+from bayesnet.model.evidence import ByName, Evidence, timing_note
 from bayesnet.model.numbers import to_fraction
 from bayesnet.model.variable import Array
 
@@ -63,7 +63,7 @@ def sensitivity(
     subject = with_evidence(claim.name, model, evidence)
     found = Columns(model, order, tied_entries(model), *columns)
     fixed = [name for name in found.unmoved_parameters() if Dial(engine, name).is_fixed()]
-    return Sensitivities(found, plain(posterior, exact), reach, subject, fixed)
+    return Sensitivities(found, plain(posterior, exact), reach, subject, fixed, timing_note(model, evidence))
 
 
 def _read_swing(written: object, relative: bool) -> Swing:

@@ -8,8 +8,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bayesnet.analysis.digits import told_apart
-from bayesnet.analysis.flips import Curve, Point
-from bayesnet.analysis.flips import grid as grid
+from bayesnet.analysis.flips import Curve, Point, grid
 from bayesnet.analysis.parameters import Dial
 from bayesnet.analysis.report import Block, Report, Table
 from bayesnet.analysis.wording import chance, for_json, fraction_text, with_evidence
@@ -18,7 +17,7 @@ from bayesnet.errors import BayesNetError
 from bayesnet.inference import queries
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.results import Distribution
-from bayesnet.model.evidence import Evidence
+from bayesnet.model.evidence import Evidence, timing_note
 from bayesnet.model.numbers import to_fraction
 
 if TYPE_CHECKING:
@@ -49,6 +48,7 @@ class Sweep(Report):
     posteriors: list[Distribution | None]
     flips: list[Flip]
     present: Probability
+    note: str  # on any findings that came after an intervention
     _subject: str = field(compare=False)
     _states: tuple[str, ...] = field(compare=False)
     _tried: list[Point] = field(compare=False)  # by the search for flips
@@ -100,6 +100,7 @@ class Sweep(Report):
             "target": self.target,
             "points": list(map(_point_json, self.values, self.posteriors)),
             "flips": [{**flip._asdict(), **for_json(value=flip.value)} for flip in self.flips],
+            **({"note": self.note} if self.note else {}),
         }
 
     def _texts(self) -> dict[Probability, str]:
@@ -147,6 +148,7 @@ def sweep(
         [Distribution(variable, point.posterior) if (point := points[value]) else None for value in asked],
         [Flip(value, variable.states[before], variable.states[after]) for value, before, after in flips],
         number(dial.value),
+        timing_note(engine.model, evidence),
         with_evidence(variable.name, engine.model, evidence),
         variable.states,
         tried,

@@ -16,11 +16,11 @@ from bayesnet.display import listed, quoted
 from bayesnet.errors import BayesNetError, UnknownNameError, warn
 from bayesnet.model.graph import Model
 from bayesnet.model.labels import Names, loose
+from bayesnet.model.values import PANDAS_BLANKS, is_missing
 from bayesnet.model.variable import Array, Variable
 
 _UNKNOWN = -2
 _SAMPLE = 100  # rows
-_PANDAS_BLANKS = {"None", "NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "<NA>", "#N/A", "#NA"}
 
 
 class Matcher:
@@ -86,7 +86,7 @@ class Matcher:
         raise error
 
     def _state(self, variable: Variable, value: object) -> int:
-        if isinstance(value, float | np.floating) and np.isnan(value):
+        if not isinstance(value, str) and is_missing(value):
             return BLANK
         # A state wins over a word that means blank.
         if (state := find_label(variable.labels, value)) is not None:
@@ -139,10 +139,10 @@ def _column(table: Table, column: int) -> Dataset | None:
 def _refuse_lost_state(found: Dataset, column: int, variable: Variable) -> None:
     """Refuse blanks that may have been a state such as None before pandas read them from a file."""
     values = set(map(str, found.states[column]))
-    lost = _PANDAS_BLANKS.intersection(variable.states)
+    lost = PANDAS_BLANKS.intersection(variable.states)
     if not values <= set(variable.states):
         # The file spells the states in its own way, and so may have had None for none.
-        lost |= {s for s in variable.states if s.title() in _PANDAS_BLANKS or s.upper() in _PANDAS_BLANKS}
+        lost |= {s for s in variable.states if s.title() in PANDAS_BLANKS or s.upper() in PANDAS_BLANKS}
     never = lost and set(map(loose, values)).isdisjoint(map(loose, lost))
     if never and found.codes[column].min(initial=0) == BLANK:
         raise BayesNetError(

@@ -15,11 +15,11 @@ from bayesnet.display import listed, printable
 from bayesnet.errors import BayesNetError
 from bayesnet.extras import require
 from bayesnet.formats.pgmpy import to_pgmpy
+from bayesnet.model.builder import with_parameters
 from bayesnet.model.evidence import Evidence, distribution_of, read_evidence
 from bayesnet.model.graph import Model
 from bayesnet.model.questions import Question
 from bayesnet.model.variable import Array, Variable
-from bayesnet.network import Network
 from bayesnet.scenario import Scenario
 
 TOLERANCE = 1e-9
@@ -32,9 +32,10 @@ def against_pgmpy(scenario: Scenario) -> bool:
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         require("pgmpy.inference", "pgmpy")
     agreed = True
-    for number, question in enumerate(scenario.questions or _sample_questions(scenario.network), 1):
+    for number, question in enumerate(scenario.questions or _sample_questions(scenario), 1):
         network = scenario.network.with_parameters(question.set) if question.set else scenario.network
-        model = network._model
+        model = scenario.document.model
+        model = with_parameters(model, question.set) if question.set else model
         names = list(dict.fromkeys([*question.ask, *(each.variable for each in question.expect)]))
         ours = network.marginals(names, **question.evidence)
         evidence = read_evidence(model, **question.evidence)
@@ -53,13 +54,14 @@ def against_pgmpy(scenario: Scenario) -> bool:
     return agreed
 
 
-def _sample_questions(network: Network) -> Iterator[Question]:
+def _sample_questions(scenario: Scenario) -> Iterator[Question]:
     """For a file without questions: a spread of variables, before and after observing a last descendant."""
-    names = network._model.labels.names
+    model = scenario.document.model
+    names = model.labels.names
     ask = names[:: -(-len(names) // _SAMPLED_VARIABLES)]
     yield Question(title=f"Priors of {len(ask)} of the {len(names):,} variables", ask=ask)
-    leaf = names[network._model.order[-1]]
-    prior = network.query(leaf)
+    leaf = names[model.order[-1]]
+    prior = scenario.network.query(leaf)
     state = max(prior, key=prior.__getitem__)
     yield Question(title=f"The same given {leaf} = {state}", ask=ask, given={leaf: state})
 

@@ -10,6 +10,7 @@ import click
 
 from bayesnet.analysis.report import as_text
 from bayesnet.cli.arguments import EvidenceCommand
+from bayesnet.cli.guard import protect
 from bayesnet.cli.options import (
     evidence_options,
     exact_option,
@@ -21,6 +22,7 @@ from bayesnet.cli.options import (
 )
 from bayesnet.display import listed, printable
 from bayesnet.errors import BayesNetError
+from bayesnet.model.labels import Names
 from bayesnet.network import Network
 
 hypothesis_argument = click.argument("hypothesis", nargs=-1, required=True, metavar="NAME=STATE...")
@@ -126,7 +128,9 @@ def next_observations(
 @click.option(
     "--swing", default="10%", metavar="SIZE", help="How far each number moves. Default: 10%, or 0.1."
 )
-@click.option("--relative", is_flag=True, help="Take the swing as a share of each number's own value.")
+@click.option(
+    "--relative", is_flag=True, help="Take the swing as a share of each number's distance from its limit."
+)
 @top_option
 @_chart_option("the tornado")
 @exact_option
@@ -174,13 +178,13 @@ def sweep(
     exact: bool,
     as_json: bool,
 ) -> None:
-    """Follow the posterior of TARGET as PARAMETER varies, and find where the best conclusion flips.
+    """Follow the posterior of TARGET as PARAMETER varies, and find where the most probable state flips.
 
     \b
       bayesnet sweep taxi accuracy Taxi --given Witness=green --chart sweep.svg
       bayesnet sweep rare_disease base_rate Disease -g Test_1=positive --range 0 5%
     """
-    from bayesnet.analysis.sweep import grid
+    from bayesnet.analysis.flips import grid
     from bayesnet.model.numbers import to_fraction
 
     if span and values:
@@ -241,14 +245,14 @@ def independent(net: Network, a: str, b: str | None, as_json: bool, **written: t
 
 def _names(net: Network, text: str) -> list[str]:
     """One variable, or several between commas."""
-    labels = net._model.labels
+    labels = Names(net.variables)
     parts = [text] if labels.find(text) is not None else text.split(",")
-    return [labels.names[net._model.position(part)] for part in parts]
+    return [labels.names[labels.position(part, "a variable")] for part in parts]
 
 
 def _is_bare(net: Network, text: str) -> bool:
     """Whether the text only names variables, with no states."""
-    return "=" not in text or net._model.labels.find(text) is not None
+    return "=" not in text or Names(net.variables).find(text) is not None
 
 
 def _named(net: Network, text: str, kind: str) -> dict[str, bool]:
@@ -266,6 +270,7 @@ def _deliver(answer: str | dict[str, Any], pictures: Sequence[tuple[str, Any]] =
     named = dict(pictures)
     if len(named) < len(pictures):
         raise BayesNetError("Two pictures would be written to one file. Give each its own name.")
+    protect(named)
     for path, picture in named.items():
         picture.format_of(path)
     for path, picture in named.items():

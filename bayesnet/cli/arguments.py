@@ -10,7 +10,8 @@ import click
 
 from bayesnet.display import printable, quoted
 from bayesnet.errors import BayesNetError
-from bayesnet.model.graph import Model
+from bayesnet.model.labels import Names
+from bayesnet.network import Network
 
 _ARGUMENTS = "bayesnet.arguments"
 _TAKE_STATES = ("given", "likelihood", "do", "versus")
@@ -48,15 +49,15 @@ class EvidenceCommand(click.Command):
                 last = ""
 
 
-def check_arguments(model: Model) -> None:
+def check_arguments(net: Network) -> None:
     """Raises BayesNetError with the flag that an argument of the current command seems to lack."""
     ctx = click.get_current_context()
-    arguments = ctx.meta.get(_ARGUMENTS, ())
+    arguments, labels = ctx.meta.get(_ARGUMENTS, ()), Names(net.variables)
     for number, (text, flag) in enumerate(arguments):
-        if "=" not in text or model.labels.find(text) is not None:
+        if "=" not in text or labels.find(text) is not None:
             continue
         name = text.partition("=")[0]
-        if model.labels.find(name) is None and name.strip() in model.parameters:
+        if labels.find(name) is None and name.strip() in net.parameters:
             raise BayesNetError(f"{quoted(text)} is about a parameter. Write --set {printable(text)}.")
         if "hypothesis" in ctx.params:
             if number and flag:
@@ -64,7 +65,7 @@ def check_arguments(model: Model) -> None:
                     f"{quoted(text)} stands apart from the hypothesis, after {flag}. Write {flag} "
                     f"{printable(text)}, or if it belongs to the hypothesis, put it next to the rest of that."
                 )
-        elif not all(model.labels.find(part) is not None for part in text.split(",")):
+        elif not all(labels.find(part) is not None for part in text.split(",")):
             raise BayesNetError(
                 f"{quoted(text)} looks like evidence, which needs a flag each time: "
                 f"{flag or '-g'} {printable(text)}. To ask about a variable, give its name alone."

@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from bayesnet.cli.arguments import EvidenceCommand
 from bayesnet.cli.guard import protect
 from bayesnet.cli.options import Command, evidence_options, network_options
 from bayesnet.display import counted, printable
@@ -59,7 +60,7 @@ def score(net: Network, cases: Path, targets: tuple[str, ...], output: Path, **o
     click.echo(report)
 
 
-@click.command()
+@click.command(cls=EvidenceCommand)
 @network_options
 @click.option("-n", "--rows", "n", type=click.IntRange(0), default=1000, show_default=True, help="How many.")
 @_output_option("A .csv, .tsv or .parquet file.")

@@ -8,9 +8,9 @@ import click
 
 from bayesnet.cli import BAD_INPUT, UNMET, complain, error_json
 from bayesnet.cli.options import adjusted, json_option, limit_options, print_json
-from bayesnet.display import printable
+from bayesnet.display import counted, printable
 from bayesnet.errors import BayesNetError
-from bayesnet.scenario import Scenario, counted, load_scenario
+from bayesnet.scenario import Scenario, load_scenario
 
 
 @click.command()

@@ -8,10 +8,11 @@ from bayesnet.cli.guard import protect
 from bayesnet.cli.options import adjusted, set_option
 from bayesnet.display import printable
 from bayesnet.errors import warn
-from bayesnet.formats import SCENARIO_EXTENSIONS, extension_of
+from bayesnet.formats import SCENARIO_EXTENSIONS, extension_of, read
 from bayesnet.formats.bundled import resolve
+from bayesnet.inference.engine import Engine
 from bayesnet.model.graph import Model
-from bayesnet.network import load
+from bayesnet.network import Network
 
 
 @click.command()
@@ -28,10 +29,11 @@ def convert(file: str, target: str, settings: tuple[str, ...]) -> None:
     Either may end in .gz. YAML and JSON keep a scenario's fractions, parameters, rules, gates and
     questions; the other formats hold its tables.
     """
-    net = adjusted(load(resolve(file)), settings, None, None)
+    model = read(resolve(file)).model
+    net = adjusted(Network(Engine(model)), settings, None, None)
     protect([target])
     net.save(target)
-    if extension_of(target) not in SCENARIO_EXTENSIONS and (lost := _only_in_scenarios(net._model)):
+    if extension_of(target) not in SCENARIO_EXTENSIONS and (lost := _only_in_scenarios(model)):
         message = f"{printable(target)} holds the tables, but not the {' or '.join(lost)}. YAML keeps those."
         warn(message)
     click.echo(f"Wrote {printable(target)}")

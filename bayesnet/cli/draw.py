@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from bayesnet.cli.arguments import EvidenceCommand
+from bayesnet.cli.guard import protect
 from bayesnet.cli.options import evidence_options, exact_option, network_options
 from bayesnet.display import printable, quoted
 from bayesnet.errors import BayesNetError
@@ -56,6 +57,7 @@ def draw(
       bayesnet draw alarm.bif --given BP=LOW --focus HYPOVOLEMIA -o alarm.png
     """
     outputs = outputs or (_default_output(click.get_current_context().params["file"]),)
+    protect(outputs)
     for output in outputs:
         Diagram.format_of(output)
     diagram = net.draw(variables, **evidence, exact=exact or None, **options)

@@ -26,6 +26,7 @@ from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError, UnknownNameError
 from bayesnet.formats.bundled import resolve
 from bayesnet.inference.certainty import nearest_float
+from bayesnet.model.labels import Names
 from bayesnet.model.variable import Variable
 from bayesnet.network import Network, load
 
@@ -56,7 +57,7 @@ def network_options(command: Command) -> Command:
         file: str, settings: tuple[str, ...], memory_limit: str | None, work_limit: float | None, **rest: Any
     ) -> Any:
         net = load(resolve(file))
-        check_arguments(net._model)
+        check_arguments(net)
         return command(net=adjusted(net, settings, memory_limit, work_limit), **rest)
 
     # Click lists parameters in reverse order of decoration; these go last in the help.
@@ -132,17 +133,17 @@ def read_interventions(net: Network, texts: Iterable[str]) -> dict[str, Any]:
 def _read_pairs(
     net: Network, texts: Iterable[str], flag: str, read: Callable[[Variable, str], Any]
 ) -> dict[str, Any]:
-    model = net._model
+    labels = Names(net.variables if texts else ())
     found: dict[str, Any] = {}
     for text in texts:
         splits = [(text[: sign.start()], text[sign.end() :]) for sign in re.finditer("=", text)]
         if not splits:
             raise BayesNetError(f"{flag} {quoted(text)} has no = sign. Write it like Witness=blue.")
-        known = [split for split in splits if model.labels.find(split[0]) is not None] or splits[:1]
+        known = [split for split in splits if labels.find(split[0]) is not None] or splits[:1]
         readings, errors = [], []
         for name, value in known:
             try:
-                variable = model.variables[model.position(name)]
+                variable = net.variables[labels.names[labels.position(name, "a variable")]]
                 readings.append((variable.name, read(variable, value)))
             except BayesNetError as error:
                 errors.append(error)

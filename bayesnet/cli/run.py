@@ -13,11 +13,12 @@ import click
 from rich.cells import cell_len
 
 from bayesnet.cli import UNMET
+from bayesnet.cli.guard import protect
 from bayesnet.cli.options import adjusted, exact_option, json_option, limit_options, print_json, set_option
 from bayesnet.cli.query import marginals_json
-from bayesnet.display import printable
+from bayesnet.display import counted, printable
 from bayesnet.errors import BayesNetError
-from bayesnet.scenario import Answer, Answers, Scenario, counted, load_scenario, wrapped
+from bayesnet.scenario import Answer, Answers, Scenario, load_scenario, wrapped
 
 _LONGEST_SLUG = 48
 
@@ -67,11 +68,16 @@ def run(
         for each in map(load_scenario, files)
     ]
     results = [scenario.run(exact or None) for scenario in scenarios]
+    drawings = [
+        {} if no_draw else _drawings(*each, Path(out), form)
+        for each in zip(results, _stems(files), strict=True)
+    ]
+    protect(path for each in drawings for path in each)
     reports = []
-    for file, stem, scenario, answers in zip(files, _stems(files), scenarios, results, strict=True):
+    for file, scenario, answers, own in zip(files, scenarios, results, drawings, strict=True):
         if not as_json:
             click.echo(_text(file, scenario, answers) + "\n")
-        pictures = [] if no_draw else list(_draw(answers, Path(out), stem, form))
+        pictures = [] if no_draw else list(_draw(own, Path(out)))
         if as_json:
             questions = list(map(_answer_json, answers))
             about = {"file": file, "title": scenario.network.title, "ok": answers.ok}
@@ -133,14 +139,20 @@ def _stems(files: Iterable[str]) -> Iterator[str]:
         yield stem
 
 
-def _draw(answers: Answers, folder: Path, stem: str, form: str) -> Iterator[str]:
+def _drawings(answers: Answers, stem: str, folder: Path, form: str) -> dict[Path, Answer]:
+    drawings = {}
+    for number, answer in enumerate(answers, 1):
+        parts = [stem, f"{number:0{len(str(len(answers)))}}", _slug(answer.title)]
+        drawings[folder / f"{'-'.join(filter(None, parts))}.{form}"] = answer
+    return drawings
+
+
+def _draw(drawings: dict[Path, Answer], folder: Path) -> Iterator[str]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         problem = f"--out cannot make the folder {printable(str(folder))} ({error.strerror})"
         raise BayesNetError(f"{problem}. Name another, or add --no-draw.") from error
-    for number, answer in enumerate(answers, 1):
-        parts = [stem, f"{number:0{len(str(len(answers)))}}", _slug(answer.title)]
-        path = folder / f"{'-'.join(filter(None, parts))}.{form}"
+    for path, answer in drawings.items():
         answer.draw().save(path)
         yield str(path)

@@ -166,6 +166,8 @@ class PandasTable(Table):
 def _pandas_factorized(column: Any) -> Encoded:
     import pandas as pd
 
+    if str(column.dtype).startswith("string_view"):  # which pandas can hold, but hardly read
+        column = pd.Series(import_module("pyarrow").array(column.array).to_pylist(), dtype=object)
     if column.dtype == "category":
         return list(np.asarray(column.array.categories)), column.array.codes
     try:

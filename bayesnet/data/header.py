@@ -79,9 +79,13 @@ class Head:
         return next(wide, next((row for row, cells in enumerate(self.rows) if cells), 0))
 
     def _is_set_apart(self, row: int) -> bool:
-        """Whether a lone cell has only empty rows, and at least one, between it and a row that names variables."""
+        """Whether a row is a lone cell, with empty rows and then other names of variables below it."""
         following = next((n for n in range(row + 1, len(self.rows)) if self.rows[n]), row)
-        return self._width(row) == 1 and following > row + 1 and bool(self._named[following])
+        return (
+            self._width(row) == 1
+            and following > row + 1
+            and self._named[following] not in ({}, self._named[row])
+        )
 
     def _is_title(self, row: int, header: int) -> bool:
         """Whether a row that names variables only mentions them, above the wider row `header`."""
@@ -113,7 +117,9 @@ class Head:
                 return
             for column, variable in self._named[row].items():
                 values = [self._is_value(*cell) for cell in self._below({column: variable}, row + 1, None)]
-                if variable not in self.variables.values() and 2 * sum(values) > len(values):
+                # A lone cell is weak as a header, and then one state below is enough for a rival.
+                enough = any(values) if len(header) == 1 else 2 * sum(values) > len(values)
+                if enough and variable not in self.variables.values():
                     yield row, f"{quoted(self.rows[row][column])} could name a column"
 
     def _width(self, row: int) -> int:

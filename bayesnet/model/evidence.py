@@ -11,15 +11,13 @@ from bayesnet.errors import BayesNetError, InvalidNetworkError
 from bayesnet.model.graph import Model
 from bayesnet.model.labels import loose
 from bayesnet.model.numbers import to_fraction
+from bayesnet.model.values import PANDAS_BLANKS, is_missing
 from bayesnet.model.variable import Variable
 
 ByName = Mapping[str, Any]
 Allowed = int | tuple[int, ...]
 Forced = int | tuple[Fraction, ...]  # one state, or a probability for each state, two or more of them above 0
 Value = TypeVar("Value")
-
-# The texts that `pandas.read_csv` turns into NaN, of those that could be a state's name.
-_READ_AS_BLANK = frozenset(["None", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan"])
 
 
 class Finding(NamedTuple):
@@ -183,15 +181,14 @@ def _is_blank(variable: Variable, value: Any) -> bool:
     """Whether a value is empty text, None, or the missing value of NumPy or pandas."""
     if isinstance(value, str):
         return not value.strip() and variable.labels.find(value) is None
-    # NaN and NaT differ from themselves, but comparing pd.NA gives no truth value.
-    return value is None or type(value).__name__ == "NAType" or (not _is_several(value) and value != value)
+    return not _is_several(value) and is_missing(value)
 
 
 def _read_observed(variable: Variable, value: Any) -> Allowed | None:
     if not _is_blank(variable, value):
         return _read_states(variable, value)
     for state in () if isinstance(value, str) else variable.states:
-        if state in _READ_AS_BLANK or loose(state) == loose(str(value)):
+        if state in PANDAS_BLANKS or loose(state) == loose(str(value)):
             raise BayesNetError(
                 f"{quoted(variable.name)} is given as {value}, which could mean unobserved or its state "
                 f"{quoted(state)}. Leave it out if it is unobserved, or name the state as text."

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 _NUMERAL = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d{1,4})?", re.ASCII)
+# The texts that `pandas.read_csv` turns into NaN, of those that could be a state's name.
+PANDAS_BLANKS = frozenset(["None", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "NaN", "nan"])
 _TRUTH = {"true": "yes", "false": "no"}
 # These two are compiled on first use, which keeps them out of start-up.
 _DATE = r"\d{4}-\d\d-\d\d(?:[t ][\d:]+(?:\.\d{1,6}(\d*))?(?:z|[+-][\d:]+)?)?"
@@ -33,7 +35,7 @@ def name_of(value: Any) -> str:
         return str(value)
     if value is ...:
         return "..."
-    if _is_missing(value):
+    if is_missing(value):
         return Missing(value)
     if isinstance(value, np.datetime64 | np.timedelta64):
         # Python's own types stop at microseconds, and `item` gives a bare count for a finer unit.
@@ -43,7 +45,7 @@ def name_of(value: Any) -> str:
     return str(value)
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     if value is None or getattr(value, "is_valid", True) is False:  # the second is a pyarrow null
         return True
     same = value == value
