@@ -110,11 +110,9 @@ def significant(number: Probability, digits: int) -> float:
     >>> significant(0.3515, 3), significant(Fraction(6485, 10000), 3)
     (0.352, 0.648)
     """
-    return (
-        _rounded(number, digits - 1 - math.floor(log_of(max(number, -number)) / math.log(10)))
-        if number
-        else 0.0
-    )
+    if not number:
+        return 0.0
+    return _rounded(number, digits - 1 - math.floor(log_of(max(number, -number)) / math.log(10)))
 
 
 def from_log(log_probability: float) -> str:

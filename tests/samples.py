@@ -1,4 +1,11 @@
-"""One small network in each dialect. No two rows are alike, so any wrong order shows."""
+"""Small networks that tests share. In the one that each dialect holds, any wrong order of rows shows."""
+
+import polars as pl
+
+import bayesnet as bn
+
+# Version 1 of polars wraps an error from a lazy frame's source in one of its own.
+LAZY_ERROR = (bn.UnknownNameError, *[pl.exceptions.ComputeError] * pl.__version__.startswith("1."))
 
 STATES = {"Rain": ("yes", "no"), "Hose": ("off", "low", "high"), "Lawn": ("wet", "dry")}
 PARENTS = {"Rain": (), "Hose": (), "Lawn": ("Rain", "Hose")}

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 import bayesnet as bn
 from bayesnet.cli import main
-from tests.samples import CLINIC, DISEASE
+from tests.samples import CLINIC, DISEASE, LAZY_ERROR
 
 NET = bn.Network.from_dict({"variables": CLINIC})
 every_frame = pytest.mark.parametrize("make", [pl.DataFrame, pd.DataFrame, pa.table])
@@ -40,7 +40,7 @@ def test_a_misspelt_column_is_refused_unless_it_is_ignored(make, name):
 def test_a_misspelt_column_is_found_however_late_it_is_filled():
     frame = pl.DataFrame({"Fevr": [None] * 500 + ["yes"], "Cough": "no"})
     for table in (frame, frame.lazy()):
-        with pytest.raises(bn.UnknownNameError, match="Did you mean 'Fever'"):
+        with pytest.raises(LAZY_ERROR, match="Did you mean 'Fever'"):
             NET.score(table).lazy().collect()
 
 

@@ -234,7 +234,7 @@ def test_convert_says_what_a_format_cannot_keep_and_spares_its_input(tmp_path):
     assert result.exit_code == 0 and "not the parameters or questions" in result.stderr
     assert bn.load(tmp_path / "a.bif").variables["Witness"].table.tolist() == [[0.7, 0.3], [0.3, 0.7]]
     (tmp_path / "b.bif").write_text(f"// my notes\n{BIF}")
-    for target, message in [("b.bif", "being converted"), ("b.dne", "Use one of"), ("no/b.net", "folder")]:
+    for target, message in [("b.bif", "is the input"), ("b.dne", "Use one of"), ("no/b.net", "folder")]:
         result = run("convert", tmp_path / "b.bif", tmp_path / target)
         assert result.exit_code == 2 and message in result.stderr
     assert (tmp_path / "b.bif").read_text().startswith("// my notes")

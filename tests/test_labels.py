@@ -86,7 +86,7 @@ def test_values_that_differ_stay_apart():
     ("states", "name"),
     [
         (pd.Series([1.0, None]).unique(), "nan"),
-        (pd.Series(["a", None]).unique(), "nan"),
+        (pd.Series(["a", np.nan]).unique(), "nan"),
         (pd.Series(["a", None], dtype="string").unique(), "<NA>"),
         (pd.Series([1, None], dtype="Int64").unique(), "<NA>"),
         (pd.Series(["a", None], dtype="category").unique(), "nan"),
@@ -106,7 +106,7 @@ def test_a_missing_value_is_refused_as_a_state(states, name):
 
 
 def test_a_missing_value_is_refused_as_the_key_of_a_prior():
-    shares = pd.Series(["a", "b", None]).value_counts(normalize=True, dropna=False)
+    shares = pd.Series(["a", "b", np.nan]).value_counts(normalize=True, dropna=False)
     with pytest.raises(bn.InvalidNetworkError, match="prior: nan is a missing value"):
         bn.Network.from_dict({"variables": {"X": {"prior": shares}}})
 

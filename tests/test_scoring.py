@@ -10,6 +10,7 @@ import pytest
 
 import bayesnet as bn
 from tests.oracle import RandomNetwork, shared
+from tests.samples import LAZY_ERROR
 
 CHILD = {"states": ["y", "n"], "parents": ["A"], "table": {"y": [0.9, 0.1], "n": [0.2, 0.8]}}
 TWINS = bn.Network.from_dict({"variables": {"A": {"prior": {"y": 0.3, "n": 0.7}}, "B": CHILD, "C": CHILD}})
@@ -193,7 +194,7 @@ def test_a_lazy_frame_stays_lazy():
     assert scored.head(1).collect().shape == (1, 5)
     assert scored.select(pl.len()).collect().item() == 3
     wrong = TWINS.score(pl.LazyFrame({"B": ["y", "maybe"]}))
-    with pytest.raises(bn.UnknownNameError, match="row 1"):
+    with pytest.raises(LAZY_ERROR, match="row 1"):
         wrong.collect()
 
 

@@ -73,6 +73,8 @@ def _rounded(value: Fraction, digits: int) -> Decimal:
     context = Context(digits, Emin=MIN_EMIN, Emax=MAX_EMAX)
     # Only the leading bits matter, and a huge integer is slow to turn into decimals.
     shift = value.numerator.bit_length() - value.denominator.bit_length()
+    if abs(shift) < 1000 and digits >= 12:  # more than `significant` looks at
+        return context.divide(value.numerator, value.denominator).normalize(context)
     if abs(shift) < 1000:
         return context.create_decimal(repr(significant(value, digits))).normalize(context)
     exponent = math.floor(shift * math.log10(2))

@@ -39,12 +39,13 @@ class Part(NamedTuple):
     def tables(self, names: list[str]) -> Iterator[Table]:
         """The rows, which must have the columns `names`."""
         with self._scanning() as scan:
-            if differing := sorted(set(names) ^ set(scan.collect_schema().names())):
+            if differing := sorted(set(names) ^ set(own := scan.collect_schema().names())):
                 raise BayesNetError(
                     f"{self.shown} differs from the folder's first file in the columns {listed(differing)}. "
                     "Give all the files the same columns."
                 )
-            scan, start = scan.select(pl.selectors.by_name(names)), 0
+            positions = {name: n for n, name in enumerate(own)}
+            scan, start = scan.select(pl.nth([positions[name] for name in names])), 0
             for batch in scan.collect_batches(chunk_size=max(1024, _CELLS_AT_ONCE // len(names))):
                 yield Table(batch, rows_from(start, self.shown))
                 start += len(batch)

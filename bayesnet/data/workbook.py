@@ -102,6 +102,7 @@ def _restored(text: pl.DataFrame, found: Survey) -> pl.DataFrame:
     """The sheet with what calamine lost put back. A merged cell's value stands in all that it covers."""
     (height, width), left = text.shape, _first_column(text, found.valued)
     lost = found.lost.filter(pl.col("column").is_between(left, left + width - 1), pl.col("row") <= height)
+    lost = lost.sort("column", "row")
     cells, places = (
         pl.concat(text.get_columns(), rechunk=True),
         (lost["column"] - left) * height + lost["row"] - 1,

@@ -59,9 +59,11 @@ def parse_numbers(text: str) -> Array | None:
     """The numbers between spaces, commas and parentheses, in one call; None if a word is no number."""
     text = text.replace(",", " ").replace("(", " ").replace(")", " ").replace("\xa0", " ")
     try:
-        return np.fromstring(text, sep=" ") if text and not text.isspace() else np.empty(0)
-    except ValueError:
+        # Before version 2.3, NumPy only warns and stops at a word, and then it never reaches the last NaN.
+        numbers = np.fromstring(f"{text} nan", sep=" ")
+    except (ValueError, DeprecationWarning):
         return None
+    return numbers[:-1] if len(numbers) and np.isnan(numbers[-1]) else None
 
 
 def filled_names(names: Sequence[str], fallbacks: Sequence[str]) -> list[str]:

@@ -22,7 +22,7 @@ from bayesnet.model.ranges import expanded, has_dots, is_short
 # Each child, with the variable's place among its parents.
 Children = Sequence[tuple[Outline, int]]
 
-_OTHER_COMMA = re.compile(r"[;；，、\t]|^\d+( \d\d?)+$", re.MULTILINE)
+_OTHER_COMMA = re.compile(r"[;；，、\t] *\S|^\d+( \d\d?)+$", re.MULTILINE)
 # In a variable's only state, even a space or a dash is more likely to part two names.
 _SEPARATOR = re.compile(r"[\s,;；，、|/:·]|\w[-–]\d")
 
