@@ -33,6 +33,8 @@ def opened(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     with warnings.catch_warnings(record=True, action="always") as caught:
         scenario = bn.load_scenario(tmp_path / name)
+    # Before version 2.3, NumPy warns of a word among numbers.
+    caught = [warning for warning in caught if warning.category is not DeprecationWarning]
     assert all(warning.category is bn.BayesNetWarning for warning in caught)
     return scenario, [str(warning.message) for warning in caught]
 

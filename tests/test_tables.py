@@ -117,6 +117,7 @@ def test_the_rows_out_are_the_cases_in(text, cases, net):
         ("id,Fever / 1,yes / 2,no / Total,1", "row 4: 'Total' may be"),
         ('id\tFever\tnote / 1\tyes\tx / 2\tyes\t" / 3\tno\t"', "row 3: a quote"),
         ('id,a,b,Fever / 1,x,y,no / 2,",",yes', "row 3: a quote"),
+        ('id,a,b,Fever,c / 1,x,",no, / 2,",,,', "row 2: a quote"),
         ('note,Fever / x,no / ",yes / ",NA', "row 3: a quote"),
         ('id,note,Fever / 1,"big,yes / 2,x,no / 3,pipe 5",no', "row 2: a quote"),
         ('id;Fever;note / 1;yes;" / 2;no / 3;no;" / 4;no;5" pipe', "row 2: a quote"),

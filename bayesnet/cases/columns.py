@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from functools import lru_cache
 
 from bayesnet.data.options import find_label
 from bayesnet.display import listed, quoted
 from bayesnet.errors import BayesNetError, UnknownNameError
 from bayesnet.model.labels import Labels, loose
 
+Numbered = tuple[tuple[int, str], ...]  # names with their positions
 _SHORTEST = 4  # a shorter name is one slip away from too many others
 
 
@@ -40,26 +41,29 @@ def paired(variables: Labels, columns: dict[int, str]) -> dict[int, int]:
     return found
 
 
-def nearly_paired(variables: dict[int, str], columns: dict[int, str]) -> Iterator[tuple[int, int]]:
+@lru_cache(maxsize=16)  # a service scores many small frames with the same columns
+def nearly_paired(variables: Numbered, columns: Numbered) -> tuple[tuple[int, int], ...]:
     """Each variable with each column whose name is one slip from its own, starts with it or has it as a word.
 
-    >>> list(nearly_paired({0: "Fever", 1: "Test_1"}, dict(enumerate(["Fevr", "hasFever", "Test_2", "id"]))))
-    [(0, 0), (0, 1)]
+    >>> nearly_paired(((0, "Fever"), (1, "Test_1")), tuple(enumerate(["Fevr", "hasFever", "Test_2", "id"])))
+    ((0, 0), (0, 1))
     """
     by_name: dict[str, list[int]] = {}
     by_slip: dict[str, list[int]] = {}
-    for variable, name in variables.items() if columns else ():
+    for variable, name in variables if columns else ():
         by_name.setdefault(_squeezed(name), []).append(variable)
         for slip in _slips(_squeezed(name)):
             by_slip.setdefault(slip, []).append(variable)
-    for column, name in columns.items():
+    pairs = []
+    for column, name in columns:
         own = _squeezed(name)
         starts = [own[:end] for end in range(_SHORTEST, len(own)) if not own[end - 1 : end + 1].isdigit()]
         words = map(loose, re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", name))
         near = {variable for slip in _slips(own) for variable in by_slip.get(slip, ())}
         near.update(variable for part in (*starts, *words) if part for variable in by_name.get(part, ()))
         # A name with = in it is a result of scoring.
-        yield from ((variable, column) for variable in sorted(near) if own and "=" not in name)
+        pairs += [(variable, column) for variable in sorted(near) if own and "=" not in name]
+    return tuple(pairs)
 
 
 def _squeezed(name: str) -> str:

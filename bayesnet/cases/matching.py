@@ -42,7 +42,7 @@ class Matcher:
         self.unused = tuple(name for column, name in others.items() if column < len(first.names))
 
         absent = {v: name for v, name in enumerate(model.labels.names) if v not in found and v not in targets}
-        self._misspelt = list(nearly_paired(absent, others))
+        self._misspelt = nearly_paired(tuple(absent.items()), tuple(others.items()))
         self._doubtful = list(self._with_states(first, others, absent)) if absent and others else []
 
     def warn(self) -> None:
@@ -115,13 +115,15 @@ class Matcher:
 
     def _with_states(self, table: Table, columns: dict[int, str], absent: Iterable[int]) -> Iterator[str]:
         """The columns that hold states of an absent variable. Numbers prove nothing, as ids hold them too."""
-        sample, variables = table.slice(0, _SAMPLE), [self._model.variables[v] for v in absent]
+        sample = table.slice(0, _SAMPLE) if len(table.frame) > _SAMPLE else table
+        texts = sorted(columns.keys() - sample.numeric_columns())
+        variables = [self._model.variables[v] for v in absent] if texts else []
         by_word = {loose(s): variable for variable in variables for s in variable.states if s[:1].isalpha()}
-        for column, name in columns.items():
+        for column in texts:
             if found := _column(sample, column):
                 variable = next(filter(None, (by_word.get(loose(str(v))) for v in found.states[0])), None)
                 if variable and self._holds_states(found, variable):
-                    yield name
+                    yield columns[column]
 
 
 def _texts(values: Any) -> list[str]:

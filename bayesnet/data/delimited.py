@@ -14,7 +14,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -29,6 +29,7 @@ from bayesnet.errors import BayesNetError, reason_of
 
 MAX_LINE = 2**24  # characters
 _FIRST_BLOCK = _BLOCK = 2**22
+_CELL_LINES = 50
 _RECORD = r'(?:"[^"]*"|[^"\n])*\n'
 _ENCODING = (
     "Save it as UTF-8, or name its code page with --encoding (encoding= in Python): Excel uses windows-1252 "
@@ -103,6 +104,9 @@ class _Reader:
             raise BayesNetError(f"{self._file}, row {row}: this is not {what}. {_ENCODING}") from None
         return block if not block or block.endswith("\n") else block + "\n"
 
+    def _lines(self) -> Iterator[str]:
+        return iter(lambda: self._block(0), "")
+
     def _parsed(self, block: str) -> pl.DataFrame:
         block, frame = self._read(block)
         start, self._next_row = self._next_row, self._next_row + len(frame)
@@ -114,12 +118,16 @@ class _Reader:
         if not may_fuse and not (frame.to_series().has_nulls() and "\n\n" in f"\n{block}"):
             return frame
 
-        records = pl.Series([block]).str.extract_all(_RECORD)[0]
-        two_rows_wide = records.str.count_matches(separator, literal=True) >= 2 * (width - 1)
-        suspects = (two_rows_wide & records.str.contains("\n.*\n")) | records.str.contains(stray)
-        for number in suspects.arg_true():
-            self._refuse_fused(records[number], start + number)
-        empty = records == "\n"
+        if '"' in block:
+            records = pl.Series([block]).str.extract_all(_RECORD)[0].str.strip_suffix("\n")
+        else:
+            records = pl.Series([block]).str.split("\n")[0][:-1]
+        if may_fuse:
+            # Only a cell that holds as many separators as a row can have taken one in.
+            holds_row = rf"\n(?:[^\n{_escaped(separator)}]*{_escaped(separator)}){{{min(width - 1, 100)}}}"
+            for number in records.str.contains(f"{holds_row}|{stray}").arg_true():
+                self._refuse_fused(records[number], start + number)
+        empty = records == ""
         if width == 1:
             # With one column, an empty line is how a blank cell is saved. Only those at the end are no rows.
             empty = empty.reverse().cum_min().reverse() & (not self._text.buffer.peek(1))
@@ -134,6 +142,12 @@ class _Reader:
             content = f"{header}\n{text}".encode()
             return text, pl.read_csv(content, separator=self._separator, infer_schema=False)
 
+        # A block that ends inside a quoted cell takes the rest of that, and so stays regular.
+        if '"' in block and block.count('"') % 2:
+            for line in islice(self._lines(), _CELL_LINES):
+                block += line
+                if line.count('"') % 2:
+                    break
         if _is_regular(block, self._separator):
             with suppress(pl.exceptions.ComputeError):  # a row is too long, which `_tidy_rows` looks into
                 return cells(block)
@@ -147,7 +161,7 @@ class _Reader:
         taken: list[str] = []
 
         def source() -> Iterator[str]:
-            for line in chain(lines, iter(lambda: self._block(0), "")):
+            for line in chain(lines, self._lines()):
                 taken.append(line)
                 yield line
 
@@ -158,6 +172,7 @@ class _Reader:
                 if len(taken) > 1 or (cells and cells[-1].endswith("\n")):
                     # A stray quote must not swallow the rows below it.
                     next(_csv_rows(taken, self._separator, strict=True))
+                    self._refuse_fused("".join(taken).removesuffix("\n"), row)
                 if (extra := " ".join(cells[width:]).strip()) and row <= (self.head.options.last_row or row):
                     raise BayesNetError(
                         f"{self._file}, row {row}: there are more cells than the header's {width}, with "
@@ -176,7 +191,7 @@ class _Reader:
     def _refuse_fused(self, record: str, row: int) -> None:
         """Refuse a record whose lines would be whole rows if its quotes were plain text."""
         head = self.head
-        lines = [line.split(self._separator) for line in record.removesuffix("\n").split("\n")]
+        lines = [line.split(self._separator) for line in record.split("\n")]
         full = [cells for cells in lines[1:] if len(cells) == len(head.names)]
         is_ditto = all('"' in cells for cells in (lines[0], lines[-1])) and (full or len(lines) == 1)
         is_case = any(head.options.is_state(v, cells[c]) for cells in full for c, v in head.variables.items())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -61,6 +62,10 @@ class Table:
         frame, end = self.frame, start + rows
         part = frame.iloc[start:end] if isinstance(self, PandasTable) else frame[start:end]
         return type(self)(part, lambda row: self.place(start + row))
+
+    def numeric_columns(self) -> set[int]:
+        kinds = self.frame.schema.types if isinstance(self, ArrowTable) else self.frame.dtypes
+        return {n for n, kind in enumerate(kinds) if re.match("(?i)u?int|float|double", str(kind))}
 
     def dataset(self, wanted: Wanted) -> Dataset:
         """The wanted columns. Expected states only make this quicker: any other value is a state too."""
@@ -152,7 +157,7 @@ class PandasTable(Table):
         cells += map(self.frame.index.get_level_values, self._levels)
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             each = pool.map if len(self.frame) >= _WORTH_THREADS else map
-            return list(each(_pandas_factorized, [cells[column] for column in wanted]))
+            return list(each(_pandas_factorized, [cells[column] for column in wanted], wanted.values()))
 
     def extended(self, names: Sequence[Any], added: Mapping[str, Array]) -> Any:
         import pandas as pd
@@ -163,13 +168,14 @@ class PandasTable(Table):
         return joined.rename_axis(columns=frame.columns.name)
 
 
-def _pandas_factorized(column: Any) -> Encoded:
+def _pandas_factorized(column: Any, expected: tuple[str, ...]) -> Encoded:
     import pandas as pd
 
     if str(column.dtype).startswith("string_view"):  # which pandas can hold, but hardly read
         column = pd.Series(import_module("pyarrow").array(column.array).to_pylist(), dtype=object)
     if column.dtype == "category":
-        return list(np.asarray(column.array.categories)), column.array.codes
+        states = tuple(np.asarray(column.array.categories))
+        return expected if states == expected else states, column.array.codes
     try:
         codes, distinct = column.array.factorize()
         mixed = column.dtype == object and not all(isinstance(value, str) for value in distinct)
@@ -179,7 +185,10 @@ def _pandas_factorized(column: Any) -> Encoded:
         # Python holds True and 1 equal, though they are different labels, and cannot hash a list.
         cells = pd.Series(list(column.array), dtype=object)
         codes, distinct = cells.map(str, na_action="ignore").array.factorize()
-    return list(np.asarray(distinct)), codes.astype(code_type(len(distinct)))
+    states = tuple(np.asarray(distinct))
+    order = expected if set(states) == set(expected) else states
+    positions = {state: position for position, state in enumerate(order)}
+    return order, np.array([*map(positions.get, states), BLANK], code_type(len(order))).take(codes)
 
 
 def table_of(frame: Any) -> Table:

@@ -128,14 +128,26 @@ def _first_column(text: pl.DataFrame, valued: pl.DataFrame) -> int:
 
 def _with_types(book: Any, sheet: _Sheet, frame: pl.DataFrame) -> pl.DataFrame:
     """Numbers, dates and booleans stay such in the columns that are no variables, unless kinds are mixed."""
-    others = [column for column in range(sheet.text.width) if column not in sheet.head.variables]
+    # A column that shows an error is text, and older versions of fastexcel fail to guess its type.
+    others = [
+        column
+        for column, cells in enumerate(sheet.text)
+        if column not in sheet.head.variables and not cells.str.starts_with("#").any()
+    ]
     if not others or not len(frame):
         return frame
     first, last = frame[ROW][0], frame[ROW][-1]
     typed = book.load_sheet(
-        sheet.name, header_row=None, skip_rows=first - 1, n_rows=last - first + 1, schema_sample_rows=None
+        sheet.name,
+        header_row=None,
+        skip_rows=first - 1,
+        n_rows=last - first + 1,
+        schema_sample_rows=None,
+        use_columns=[f"__UNNAMED__{column}" for column in others],
     ).to_polars()[frame[ROW] - first]
-    return frame.with_columns(_as_typed(frame.to_series(c), typed.to_series(c)) for c in others)
+    return frame.with_columns(
+        _as_typed(frame.to_series(c), own) for c, own in zip(others, typed, strict=True)
+    )
 
 
 def _as_typed(text: pl.Series, typed: pl.Series) -> pl.Series:

@@ -53,7 +53,13 @@ def write_text(frames: Iterable[pl.DataFrame], out: IO[bytes], separator: str = 
                 .write_csv(include_header=False, separator=separator)
                 .encode()
             )
-        frame = pl.DataFrame(list(map(_safe, numbered(frame), frame.columns)))
+        columns = numbered(frame)
+        # One parallel pass finds the few columns of text that need a closer look.
+        risky = pl.DataFrame(columns).select(pl.col(pl.String).str.contains(_FORMULA).any())
+        plain = {column.name for column in risky.get_columns() if not column[0]}
+        frame = pl.DataFrame(
+            [c if c.name in plain else _safe(c, n) for c, n in zip(columns, frame.columns, strict=True)]
+        )
         frame.write_csv(out, include_header=False, separator=separator)
 
 

@@ -89,31 +89,34 @@ class _Probabilities(_Shown, Mapping[Key, Probability]):
         return html_table(rows, align, heading)
 
 
-class Distribution(_Probabilities[str], dict[str, Probability]):
-    """One variable's probability for each of its states.
+class Distribution(_Probabilities[str]):
+    """One variable's probability for each of its states."""
 
-    It is a dict because pandas lines up the columns of a frame by their keys only if they are dicts.
-    """
-
-    __slots__ = ("_note", "variable")
+    __slots__ = ("_note", "_start", "_values", "variable")
     _note: Callable[[], str]
 
     def __init__(self, variable: Variable, values: Sequence[Probability], start: int = 0) -> None:
         self.variable = variable
-        states = variable.states
-        dict.update(self, zip(states, values[start : start + len(states)]))  # noqa: B905 (strict costs time on every query)
+        self._values = values
+        self._start = start
 
-    def __missing__(self, state: object) -> Probability:
-        return self[self.variable.states[self.variable.state(state)]]
+    def __getitem__(self, state: object) -> Probability:
+        try:
+            return self._values[self._start + self.variable.labels.positions[state]]  # type: ignore[index]
+        except (KeyError, TypeError):
+            return self._values[self._start + self.variable.state(state)]
 
-    # The rest, `get` and `in` among them, is Mapping's, and so also matches loosely.
-    __getitem__, __iter__, __len__ = dict.__getitem__, dict.__iter__, dict.__len__
-    keys, values, items = dict.keys, dict.values, dict.items
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.variable.states)
 
-    def _read_only(self, *_arguments: Any, **_named: Any) -> NoReturn:
-        raise TypeError("A distribution is read-only. Copy it with dict().")
+    def __len__(self) -> int:
+        return len(self.variable.states)
 
-    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _read_only
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        # pandas lines up the columns of a frame by their keys only if `isinstance` calls them dicts.
+        # Filling a real dict would double the time that it takes to read all marginals.
+        return _AS_DICT
 
     def __reduce__(self) -> tuple[Any, ...]:
         state = (None, {"_note": self._note}) if hasattr(self, "_note") else None
@@ -124,6 +127,10 @@ class Distribution(_Probabilities[str], dict[str, Probability]):
 
     def _variables(self) -> Sequence[Variable]:
         return [self.variable]
+
+
+# What a Distribution gives as its `__class__`. IPython looks there for the way to print it.
+_AS_DICT = type("Distribution", (_Shown, dict), {})
 
 
 class Joint(_Probabilities[tuple[str, ...]]):
@@ -165,7 +172,7 @@ class Joint(_Probabilities[tuple[str, ...]]):
 class Marginals(_Shown, Mapping[str, Distribution]):
     """Each variable's distribution, and the `probability` and `log_probability` of the evidence."""
 
-    __slots__ = ("_made", "_model", "_note", "_starts", "_values", "log_probability", "probability")
+    __slots__ = ("_model", "_note", "_starts", "_values", "log_probability", "probability")
     _note: Callable[[], str]
 
     def __init__(
@@ -176,7 +183,6 @@ class Marginals(_Shown, Mapping[str, Distribution]):
         probability: Probability,
         log_probability: float,
     ) -> None:
-        self._made: dict[Variable, Distribution] = {}  # so that a loop over states builds each one once
         self._model = model
         self._starts = starts
         self._values = values
@@ -191,9 +197,7 @@ class Marginals(_Shown, Mapping[str, Distribution]):
             if exact_name not in self._starts:
                 raise UnknownNameError(f"{quoted(name)} was not asked for", "Add it to the list.") from None
             variable, start = self._starts[exact_name]
-        if variable not in self._made:
-            self._made[variable] = Distribution(variable, self._values, start)
-        return self._made[variable]
+        return Distribution(variable, self._values, start)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._starts)
