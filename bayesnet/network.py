@@ -341,21 +341,19 @@ class Network:
         *,
         blank: Any = None,
         ignore: Any = (),
-        sheet: str | None = None,
-        header_row: int | None = None,
-        last_row: int | None = None,
-        encoding: str | None = None,
         scheduler: str | None = None,
         progress: Progress = _unwatched,
+        **layout: Any,
     ) -> ScoreReport:
-        """As `score`, from a file or a folder of Parquet files to another, with a report."""
+        """As `score`, from a file or a folder of Parquet files to another, with a report.
+
+        `layout` settles how a file is read: `sheet`, `header_row`, `first_row`, `last_row`, `empty_rows`,
+        `encoding` and `quotes`.
+        """
         from bayesnet.cases.files import score_file
 
-        reading = {"sheet": sheet, "header_row": header_row, "last_row": last_row, "encoding": encoding}
         positions = self._model.positions(targets)
-        return score_file(
-            self._engine, cases, output, positions, blank, ignore, scheduler, progress, **reading
-        )
+        return score_file(self._engine, cases, output, positions, blank, ignore, scheduler, progress, layout)
 
     def sample(
         self,
@@ -401,18 +399,17 @@ class Network:
         tolerance: float = 1e-7,
         blank: Any = None,
         ignore: Any = (),
-        sheet: str | None = None,
-        header_row: int | None = None,
-        last_row: int | None = None,
-        encoding: str | None = None,
         progress: Progress = _unwatched,
+        **layout: Any,
     ) -> Network:
-        """A network with the same structure and tables learnt from a frame or file: see `fit_report`."""
+        """A network with the same structure and tables learnt from the cases; see its `fit_report`.
+
+        `frame` may also be the path of a file, which is read as `score_file` reads it.
+        """
         from bayesnet.cases.fitting import fit, read_settings
 
         settings = read_settings(pseudocount, prior_weight, seed, max_iterations, tolerance)
-        reading = {"sheet": sheet, "header_row": header_row, "last_row": last_row, "encoding": encoding}
-        return Network(*fit(self._engine, frame, settings, blank, ignore, progress, **reading))
+        return Network(*fit(self._engine, frame, settings, blank, ignore, progress, layout))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the network, whole or not at all, in the format that the extension names."""

@@ -37,6 +37,18 @@ def test_a_misspelt_column_is_refused_unless_it_is_ignored(make, name):
         assert NET.fit(frame, ignore=[name]).fit_report.kept == ("Fever",)
 
 
+def test_a_name_one_slip_away_needs_little_more():
+    with pytest.raises(bn.UnknownNameError, match="Did you mean 'Fever'"):
+        NET.score(pd.DataFrame({"Fevr": ["yes", "unsure", "warm"], "Cough": "no"}))
+    with pytest.warns(bn.BayesNetWarning, match="not used: Fevr"):
+        NET.score(pd.DataFrame({"Fevr": ["Y", "N"], "Cough": "no"}))
+
+
+def test_columns_that_are_only_copied_are_never_decoded():
+    odd = {"amount": pa.array([1], pa.decimal256(50)), "day": pa.array([10**7], pa.date32())}
+    assert ill(NET.score(pa.table({"Cough": ["no"], **odd}), "Disease")) == [DISEASE[None, "no"]]
+
+
 def test_a_misspelt_column_is_found_however_late_it_is_filled():
     frame = pl.DataFrame({"Fevr": [None] * 500 + ["yes"], "Cough": "no"})
     for table in (frame, frame.lazy()):
@@ -88,7 +100,7 @@ def test_the_commands_take_the_same_options(command, tmp_path):
     options = "--encoding cp1252 --header-row 1 --last-row 2 --blank ?"
     assert "--ignore 'Fevr'" in CliRunner().invoke(main, f"{command} {options}".split()).output
     result = CliRunner().invoke(main, f"{command} {options} --ignore Fevr".split())
-    assert result.exit_code == 0 and "Skipped 1 row below row 2" in result.output
+    assert result.exit_code == 0 and "Skipped 1 row outside" in result.output
 
 
 @pytest.mark.parametrize("index", [["Fever"], ["id", "Fever"], ["Cough", "Fever"]])
@@ -120,6 +132,8 @@ def test_a_state_that_pandas_turned_into_a_blank_is_refused(state, cell, other):
             bn.BayesNetError, match=f"never the state '{state}'.*keep_default_na=False.*blank="
         ):
             call(frame)
+    with pytest.raises(bn.BayesNetError, match="never the state"):
+        net.score(frame.astype({"Pain": pd.CategoricalDtype([cell, other])}))
     kept = pd.read_csv(io.StringIO(text), keep_default_na=False)
     assert np.exp(net.score(kept)["log_probability"]).tolist() == pytest.approx([0.75, 0.25])
     assert np.exp(net.score(frame, blank="")["log_probability"]).tolist() == pytest.approx([1, 0.25])

@@ -62,6 +62,7 @@ def test_a_place_that_cannot_be_written_is_named(tmp_path, name, message):
         "score t.yaml parts -o parts/0.parquet",
         "score t.yaml parts -o .",
         "score t.yaml linked -o parts/0.parquet",
+        "score t.yaml above -o parts/new.parquet",
         "sample t.yaml -o link.csv",
         "draw t.yaml -o new.svg -o link.svg",
         "explain t.yaml Taxi=blue -g Witness=blue --tree link.svg",
@@ -73,7 +74,7 @@ def test_a_place_that_cannot_be_written_is_named(tmp_path, name, message):
 def test_no_output_replaces_an_input(command, tmp_path):
     bn.example("taxi").save("t.yaml")
     (tmp_path / "in.csv").write_text("Title\nWitness\nblue\n")
-    for folder in ("parts", "linked"):
+    for folder in ("parts", "linked", "above"):
         (tmp_path / folder).mkdir()
     pl.DataFrame({"Witness": ["blue"]}).write_parquet("parts/0.parquet")
     os.link("t.yaml", "hard.yaml")
@@ -84,7 +85,7 @@ def test_no_output_replaces_an_input(command, tmp_path):
         .split()[0]
     )
     links = {"link.csv": "t.yaml", "link.svg": "t.yaml", drawn: "t.yaml", "to_cases.yaml": "in.csv"}
-    for name, target in (links | {"linked/0.parquet": "parts/0.parquet"}).items():
+    for name, target in (links | {"linked/0.parquet": "parts/0.parquet", "above/sub": "parts"}).items():
         (tmp_path / name).symlink_to(tmp_path / target)
 
     def contents():

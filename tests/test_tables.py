@@ -1,6 +1,7 @@
 """The reader's rule: every row below the header comes out, in order, or the file is refused."""
 
 import csv
+import datetime
 import io
 import random
 import zipfile
@@ -86,6 +87,12 @@ def expected(*cases):
         ("Target,Disease / Date,2026-01-01 /  / id,Fever,Cough / 1,yes,no", "yn"),
         ("Disease /  / Fever / yes", "y."),
         ("firm,id,Fever / BP,c1,no / Total,c2,yes", "n. y."),
+        ("id,Fever,age / A7,,(est.) / 8,yes,30", ".. y."),
+        ("id,Fever,age / ,,>90 / 2,yes,30", ".. y."),
+        ("name,Fever / Ann,yes / , / Bob,no", "y. .. n."),
+        ("id,Fever / 1,yes / ID,fever / 2,no", "y. n."),
+        ('note,Fever,id / "a, b, c\nd",yes,1', "y."),
+        ('id,Fever,note / 1,yes,"line one\nthen, no, thanks"', "y."),
         ("Night shift, week 3 / Fever,Cough / yes,no", "yn"),
         (",Symptoms, / id,Fever,Cough / 1,yes,yes", "yy"),
         (",Fever / 0,yes / 1,", "y. .."),
@@ -118,6 +125,13 @@ def test_the_rows_out_are_the_cases_in(text, cases, net):
         ('id\tFever\tnote / 1\tyes\tx / 2\tyes\t" / 3\tno\t"', "row 3: a quote"),
         ('id,a,b,Fever / 1,x,y,no / 2,",",yes', "row 3: a quote"),
         ('id,a,b,Fever,c / 1,x,",no, / 2,",,,', "row 2: a quote"),
+        ('id,Fever,note / 1,yes,"5 / 2,,6" / 3,no,x', "row 2: a quote.*--no-quotes"),
+        ('id\tFever\tnote\tx / 1\tyes\t" / 2\tno\t" / 3\tno\ty\tz', "row 2: a quote"),
+        ('id,Fever,note / 1,yes, " / 2,, " / 3,no,x', "row 2: a quote"),
+        (",S,S / ,Fever,Cough / id,, / 1,yes,yes", "row 3: this may be part of the header.*--first-row 4"),
+        ("id,temp / 1,38 / id,temp,Fever / 3,39,yes", "row 1: .*--header-row"),
+        ("1,NA,NA / id,Fever,Cough / 2,yes,no", "row 1: .*--header-row"),
+        ("Fever,Cough / (yes/no),(yes/no) / yes,no", "row 2.*--first-row"),
         ('note,Fever / x,no / ",yes / ",NA', "row 3: a quote"),
         ('id,note,Fever / 1,"big,yes / 2,x,no / 3,pipe 5",no', "row 2: a quote"),
         ('id;Fever;note / 1;yes;" / 2;no / 3;no;" / 4;no;5" pipe', "row 2: a quote"),
@@ -135,6 +149,13 @@ def test_options_settle_what_is_refused():
     assert answers(from_text(two_rows)) == [7 / 9]
     joined = "id,Fever / 1,NA / 2,yes / id,Fever / 4,no"
     assert answers(from_text(joined, blank="NA")) == expected("..", "y.", "n.")
+    assert answers(from_text(",S,S / ,Fever,Cough / id,, / 1,yes,yes", first_row=4)) == [7 / 9]
+    assert answers(from_text("Fever,dose / ,(mg) / yes,2", first_row=2)) == expected("..", "y.")
+    assert answers(from_text("Fever,Cough / yes,no / ,", empty_rows="skip")) == expected("yn")
+    assert answers(from_text("id,Fever / 1,yes / ,", empty_rows="keep")) == expected("y.", "..")
+    dittos = 'Fever,note / yes," / no," / no,"Big" Jim'
+    assert from_text(dittos, quotes=False)[0]["note"].to_list() == ['"', '"', '"Big" Jim']
+    assert from_text(dittos, quotes=True)[0]["note"][0] == "\nno,"
     firms = "firm,Fever / Shell,yes / Total,"
     assert answers(from_text(firms, last_row=2)) == expected("y.")
     assert answers(from_text(firms, last_row=3)) == expected("y.", "..")
@@ -148,6 +169,8 @@ def test_options_settle_what_is_refused():
         ({"header_row": 9}, "no table at row 9"),
         ({"header_row": 0}, "header_row is 0"),
         ({"header_row": 2, "last_row": 1}, "last_row is 1"),
+        ({"header": 1}, "Did you mean 'header_row'"),
+        ({"empty_rows": "drop"}, "Give 'keep' or 'skip'"),
         ({"encoding": "klingon"}, "no encoding"),
         ({"encoding": "base64"}, "no encoding"),
         ({"sheet": "Data"}, "does not apply to a text file"),
@@ -178,6 +201,8 @@ def test_an_example_sheet_is_not_taken_for_the_data():
     for first in ("NA", "Y", None):
         with pytest.raises(bn.BayesNetError, match="--sheet: Example, Data"):
             from_sheets(Example=[["id", "Fever"], [0, "yes"]], Data=[["id", "Fever"], [1, first], [2, first]])
+    with pytest.raises(bn.BayesNetError, match="--sheet: Example, Data"):
+        from_sheets(Example=[["Fever"], ["yes"]], Data=[["Fevr"], ["yes"], ["no"]])
     _, report = from_sheets(
         Key=[["Name", "Meaning"], ["Fever", "hot"], ["Cough", "x"]], Data=[["Fever"], ["no"]]
     )
@@ -186,9 +211,34 @@ def test_an_example_sheet_is_not_taken_for_the_data():
 
 @pytest.mark.parametrize("first", [[], [[None, None, "(mol)"]], [[0, None, "not measured"]]])
 def test_a_workbooks_numbers_are_copied_whole(first):
-    doses = [1.5e-12, 0.1234567890123, -2e-300, 1e22]
+    doses = [1.5e-12, 0.1234567890123, -2e-300, 1e22, 98765432.1]
     frame, _ = from_sheets(Data=[["id", "Fever", "dose"], *first, *([1, "yes", dose] for dose in doses)])
-    assert list(map(float, frame["dose"][-4:])) == doses
+    assert list(map(float, frame["dose"][-5:])) == doses and str(frame["dose"][-1]) == "98765432.1"
+
+
+def test_an_empty_row_of_a_workbook_is_a_space_only_where_cases_have_ids():
+    assert answers(from_sheets(Data=[["id", "Fever"], [1, "yes"], [], [2, "no"]])) == expected("y.", "n.")
+    table = [["Fever", "Cough"], ["yes", "no"], [], ["no", "no"]]
+    with pytest.raises(bn.BayesNetError, match=r"row 3: this empty row.*--empty-rows"):
+        from_sheets(Data=table)
+    assert answers(from_sheets(options={"empty_rows": "keep"}, Data=table)) == expected("yn", "..", "nn")
+    assert answers(from_sheets(options={"empty_rows": "skip"}, Data=table)) == expected("yn", "nn")
+
+
+def test_a_time_of_day_in_a_workbook_stays_one():
+    with xlsxwriter.Workbook("cases.xlsx", {"default_date_format": "hh:mm"}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["Fever", "at"])
+        sheet.write_row(1, 0, ["yes", datetime.time(8, 30)])
+    assert scored("cases.xlsx")[0]["at"].to_list() == [datetime.time(8, 30)]
+
+
+def test_parquet_files_whose_types_differ_go_into_one_file(tmp_path):
+    (tmp_path / "cases").mkdir()
+    pl.DataFrame({"dose": [1], "Fever": [None]}).write_parquet("cases/1.parquet")
+    pl.DataFrame({"Fever": ["yes"], "dose": [0.5]}).write_parquet("cases/2.parquet")
+    frame, _ = result = scored("cases")
+    assert answers(result) == expected("..", "y.") and frame["dose"].to_list() == [1, 0.5]
 
 
 def test_merged_cells_hold_their_value_throughout():
@@ -209,7 +259,7 @@ def test_merged_cells_hold_their_value_throughout():
 
 
 @pytest.mark.parametrize("value", ["", 0], ids=["nothing stored", "a placeholder of 0"])
-@pytest.mark.parametrize("cell", ["D2", "E3", "D9"])
+@pytest.mark.parametrize("cell", ["D2", "E3", "D4"])
 def test_a_formula_without_a_value_is_refused(cell, value):
     table = [["id", "Fever", "note"], [1, None, "x"], [2, "no"]]
     with pytest.raises(bn.BayesNetError, match=f"cell {cell}: its formula has no stored value"):
@@ -316,7 +366,7 @@ def generated(rng):
     return out.getvalue(), header, cases
 
 
-@pytest.mark.filterwarnings("ignore:Some columns hold states")
+@pytest.mark.filterwarnings("ignore:Some columns look like evidence")
 @pytest.mark.parametrize("seed", range(10))
 def test_generated_tables_come_out_whole_or_are_refused(seed, monkeypatch):
     rng, read = random.Random(seed), 0

@@ -42,11 +42,13 @@ def paired(variables: Labels, columns: dict[int, str]) -> dict[int, int]:
 
 
 @lru_cache(maxsize=16)  # a service scores many small frames with the same columns
-def nearly_paired(variables: Numbered, columns: Numbered) -> tuple[tuple[int, int], ...]:
+def nearly_paired(variables: Numbered, columns: Numbered) -> tuple[tuple[int, int, bool], ...]:
     """Each variable with each column whose name is one slip from its own, starts with it or has it as a word.
 
+    The third value says whether it is one slip.
+
     >>> nearly_paired(((0, "Fever"), (1, "Test_1")), tuple(enumerate(["Fevr", "hasFever", "Test_2", "id"])))
-    ((0, 0), (0, 1))
+    ((0, 0, True), (0, 1, False))
     """
     by_name: dict[str, list[int]] = {}
     by_slip: dict[str, list[int]] = {}
@@ -59,10 +61,12 @@ def nearly_paired(variables: Numbered, columns: Numbered) -> tuple[tuple[int, in
         own = _squeezed(name)
         starts = [own[:end] for end in range(_SHORTEST, len(own)) if not own[end - 1 : end + 1].isdigit()]
         words = map(loose, re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", name))
-        near = {variable for slip in _slips(own) for variable in by_slip.get(slip, ())}
-        near.update(variable for part in (*starts, *words) if part for variable in by_name.get(part, ()))
+        near = {variable: False for part in (*starts, *words) if part for variable in by_name.get(part, ())}
+        near |= {variable: True for slip in _slips(own) for variable in by_slip.get(slip, ())}
         # A name with = in it is a result of scoring.
-        pairs += [(variable, column) for variable in sorted(near) if own and "=" not in name]
+        pairs += [
+            (variable, column, is_slip) for variable, is_slip in near.items() if own and "=" not in name
+        ]
     return tuple(pairs)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -49,21 +49,23 @@ def score_file(
     ignore: Any,
     scheduler: str | None,
     advance: Advance,
-    **reading: Any,
+    layout: Mapping[str, Any],
 ) -> ScoreReport:
     require("polars", "data")
     from bayesnet.cases.folders import is_one_file, score_parts
     from bayesnet.data.parquet import parquet_parts
     from bayesnet.data.writing import write_cases
 
-    cases, output, options = Path(cases), Path(output), reading_options(engine.model, **reading)
+    cases, output, options = Path(cases), Path(output), reading_options(engine.model, layout)
     skipped: list[str] = []
     by_file = scheduler is not None or (cases.is_dir() and not is_one_file(output))
     parts = parquet_parts(cases, skipped if by_file else []) if by_file or cases.is_dir() else []
-    protect_inputs([output], [cases, *(part.path for part in parts)])
+    # Links may lead out of the folder, to files and folders that are inputs too.
+    folders = {part.path.parent for part in parts if cases.is_dir()}
+    protect_inputs([output], [cases, *folders, *(part.path for part in parts)])
     if by_file:
         check_options(options, "Parquet")
-        scorer = Scorer(engine, next(parts[0].tables(parts[0].names())), targets, blank, ignore)
+        scorer = Scorer(engine, next(parts[0].tables(parts[0].empty().columns)), targets, blank, ignore)
         tally = score_parts(scorer, parts, output, scheduler, advance)
     else:
         tables = read_tables(cases, options, skipped, advance)

@@ -83,12 +83,18 @@ def read_settings(
 
 
 def fit(
-    engine: Engine, cases: Any, settings: Settings, blank: Any, ignore: Any, advance: Advance, **reading: Any
+    engine: Engine,
+    cases: Any,
+    settings: Settings,
+    blank: Any,
+    ignore: Any,
+    advance: Advance,
+    layout: Mapping[str, Any],
 ) -> tuple[Engine, FitReport]:
     """An engine for the learnt network, and the report. Holds a few bytes per cell."""
     model = engine.model
     skipped: list[str] = []
-    tables = read_tables(cases, reading_options(model, **reading), skipped, advance)
+    tables = read_tables(cases, reading_options(model, layout), skipped, advance)
     matcher = Matcher(model, first := next(tables), blank, ignore)
     observed, codes, place = _observed(model, joined(map(matcher.dataset, chain([first], tables))))
     # The cases say nothing about a variable that has nothing observed at or below it.
@@ -102,8 +108,8 @@ def fit(
         impossible, inferred = counter.impossible, bool(len(counter.weights))
         top, objectives, converged = _learn(counter, settings, settings.tolerance * codes.shape[1], advance)
         log_likelihood = top.log_likelihood
-        layout = counter.layout
-        learnt = {layout.model.labels.names[v]: layout.variable_with(v, top.entries) for v in layout.tables}
+        variables = (counter.layout.variable_with(v, top.entries) for v in counter.layout.tables)
+        learnt = {variable.name: variable for variable in variables}
 
     seen = set(observed)
     report = FitReport(

@@ -19,10 +19,10 @@ import polars as pl
 
 from bayesnet.cases.scoring import Scorer, Tally
 from bayesnet.data.options import Advance
-from bayesnet.data.parquet import PARQUET, Part
+from bayesnet.data.parquet import PARQUET, Part, read_parts
 from bayesnet.data.writing import SEPARATORS, write_cases, write_parquet
 from bayesnet.display import printable, quoted
-from bayesnet.errors import BayesNetError, reason_of, warn
+from bayesnet.errors import BayesNetError, warn
 from bayesnet.extras import require
 from bayesnet.outputs import copy_access, scratch_beside
 
@@ -75,7 +75,8 @@ def score_parts(
             tally.add(results[number][1])
         files = [results[number][0] for number in range(len(parts))]
         if is_one_file(output):
-            write_cases(_merged(files), output)
+            scored = [Part(file, part.shown, {}) for file, part in zip(files, parts, strict=True)]
+            write_cases((table.frame for table in read_parts(scored, advance)), output)
         else:
             _publish(dict(zip(_output_names(parts), files, strict=True)), scratch, target)
         return tally
@@ -168,15 +169,3 @@ def _publish(files: dict[str, Path], scratch: Path, target: Path) -> None:
     finally:
         if old.exists() and not target.exists():
             old.rename(target)
-
-
-def _merged(files: Sequence[Path]) -> Iterator[pl.DataFrame]:
-    scans = [pl.scan_parquet(file, glob=False, hive_partitioning=False) for file in files]
-    try:
-        empty = pl.concat([scan.clear().collect() for scan in scans], how="vertical_relaxed")
-        yield empty
-        for scan in scans:
-            yield from scan.cast(empty.schema).collect_batches()
-    except pl.exceptions.PolarsError as error:
-        reason = printable(reason_of(error))
-        raise BayesNetError(f"The files' columns differ in type ({reason}). Write to a folder.") from None

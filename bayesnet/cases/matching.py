@@ -11,7 +11,7 @@ import numpy as np
 from bayesnet.cases.columns import nearly_paired, paired
 from bayesnet.data.dataset import BLANK, Dataset, recoded
 from bayesnet.data.frames import PandasTable, Table
-from bayesnet.data.options import find_label, looks_missing
+from bayesnet.data.options import find_label, flag, looks_missing
 from bayesnet.display import listed, quoted
 from bayesnet.errors import BayesNetError, UnknownNameError, warn
 from bayesnet.model.graph import Model
@@ -43,30 +43,34 @@ class Matcher:
 
         absent = {v: name for v, name in enumerate(model.labels.names) if v not in found and v not in targets}
         self._misspelt = nearly_paired(tuple(absent.items()), tuple(others.items()))
-        self._doubtful = list(self._with_states(first, others, absent)) if absent and others else []
+        doubtful = {column for _, column, is_slip in self._misspelt if is_slip}
+        doubtful.update(self._with_states(first, others, absent) if absent and others else ())
+        self._doubtful = [others[column] for column in sorted(doubtful)]
 
     def warn(self) -> None:
         if self._doubtful:
             warn(
-                "Some columns hold states but name no variable, and were not used: "
+                "Some columns look like evidence but name no variable, and were not used: "
                 f"{listed(self._doubtful)}. Rename any that is evidence. "
-                "For the others, give --ignore (ignore= in Python)."
+                f"For the others, give {flag('ignore')}."
             )
 
     def dataset(self, table: Table) -> Dataset:
         """The table's evidence, with the names and states of the variables in `columns`."""
-        for v, column in self._misspelt:
-            self._refuse_misspelt(table, column, self._model.variables[v])
+        for v, column, is_slip in self._misspelt:
+            self._refuse_misspelt(table, column, self._model.variables[v], 0 if is_slip else 0.5)
         variables = {column: self._model.variables[v] for v, column in self.columns.items()}
         found = table.dataset({column: variable.states for column, variable in variables.items()})
-        codes = [self._codes(found, number, variable) for number, variable in enumerate(variables.values())]
+        codes = [
+            self._codes(found, n, variable, table.advice) for n, variable in enumerate(variables.values())
+        ]
         if isinstance(table, PandasTable) and self._blanks is None:
             for number, variable in enumerate(variables.values()):
                 _refuse_lost_state(found, number, variable)
         names, states = [own.name for own in variables.values()], [own.states for own in variables.values()]
         return Dataset(names, states, codes, table.place)
 
-    def _codes(self, found: Dataset, column: int, variable: Variable) -> Array:
+    def _codes(self, found: Dataset, column: int, variable: Variable, advice: str) -> Array:
         if (values := found.states[column]) is variable.states:
             return found.codes[column]
         states = [self._state(variable, value) for value in values]
@@ -79,10 +83,11 @@ class Matcher:
         error = variable.labels.unknown(value, f"a state of {quoted(variable.name)}")
         error.problem = f"{found.place(int(rows[0]))}, column {quoted(found.names[column])}: {error.problem}"
         if looks_missing(value):
-            flag = f"--blank {quoted(value)} (blank= in Python)"
-            error.remedy += f". If it means unobserved, empty the cell, or give {flag}."
-        elif find_label(self._model.labels, value) is not None:
-            error.remedy += ". If this row is the header, say so with --header-row (header_row= in Python)."
+            error.remedy += (
+                f". If it means unobserved, empty the cell, or give {flag('blank', quoted(value))}."
+            )
+        elif advice and not error.suggestions:
+            error.remedy += f". {advice}"
         raise error
 
     def _state(self, variable: Variable, value: object) -> int:
@@ -93,8 +98,8 @@ class Matcher:
             return state
         return BLANK if loose(str(value)) in (self._blanks or {""}) else _UNKNOWN
 
-    def _holds_states(self, column: Dataset, variable: Variable) -> bool:
-        """Whether most of a column's filled cells are states of the variable."""
+    def _holds_states(self, column: Dataset, variable: Variable, share: float = 0.5) -> bool:
+        """Whether some of a column's filled cells, and at least this share, are states of the variable."""
         if len(values := column.states[0]) > len(variable.states) + _SAMPLE:
             return False
         states = [self._state(variable, value) for value in values]
@@ -102,28 +107,28 @@ class Matcher:
             BLANK if s == _UNKNOWN and looks_missing(v) else s for s, v in zip(states, values, strict=True)
         ]
         codes = recoded(column.codes[0], states)
-        return bool(np.count_nonzero(codes >= 0) > np.count_nonzero(codes == _UNKNOWN))
+        return bool(np.count_nonzero(codes >= 0) >= max(1, share * np.count_nonzero(codes != BLANK)))
 
-    def _refuse_misspelt(self, table: Table, column: int, variable: Variable) -> None:
-        if (found := _column(table, column)) and self._holds_states(found, variable):
+    def _refuse_misspelt(self, table: Table, column: int, variable: Variable, share: float) -> None:
+        if (found := _column(table, column)) and self._holds_states(found, variable, share):
             name, meant = quoted(found.names[0]), quoted(variable.name)
             raise UnknownNameError(
                 f"The column {name} is no variable, but holds states of {meant}",
-                f"Did you mean {meant}? Rename it, or give --ignore {name} (ignore= in Python).",
+                f"Did you mean {meant}? Rename it, or give {flag('ignore', name)}.",
                 suggestions=(variable.name,),
             )
 
-    def _with_states(self, table: Table, columns: dict[int, str], absent: Iterable[int]) -> Iterator[str]:
-        """The columns that hold states of an absent variable. Numbers prove nothing, as ids hold them too."""
+    def _with_states(self, table: Table, columns: dict[int, str], absent: Iterable[int]) -> Iterator[int]:
+        """The columns of text that hold states of an absent variable."""
         sample = table.slice(0, _SAMPLE) if len(table.frame) > _SAMPLE else table
-        texts = sorted(columns.keys() - sample.numeric_columns())
+        texts = sorted(columns.keys() & sample.text_columns())
         variables = [self._model.variables[v] for v in absent] if texts else []
         by_word = {loose(s): variable for variable in variables for s in variable.states if s[:1].isalpha()}
         for column in texts:
             if found := _column(sample, column):
                 variable = next(filter(None, (by_word.get(loose(str(v))) for v in found.states[0])), None)
                 if variable and self._holds_states(found, variable):
-                    yield columns[column]
+                    yield column
 
 
 def _texts(values: Any) -> list[str]:
@@ -140,13 +145,13 @@ def _column(table: Table, column: int) -> Dataset | None:
 
 def _refuse_lost_state(found: Dataset, column: int, variable: Variable) -> None:
     """Refuse blanks that may have been a state such as None before pandas read them from a file."""
-    values = set(map(str, found.states[column]))
-    lost = PANDAS_BLANKS.intersection(variable.states)
-    if not values <= set(variable.states):
-        # The file spells the states in its own way, and so may have had None for none.
-        lost |= {s for s in variable.states if s.title() in PANDAS_BLANKS or s.upper() in PANDAS_BLANKS}
-    never = lost and set(map(loose, values)).isdisjoint(map(loose, lost))
-    if never and found.codes[column].min(initial=0) == BLANK:
+    suspects = {s for s in variable.states if not PANDAS_BLANKS.isdisjoint((s, s.title(), s.upper()))}
+    if not suspects or found.codes[column].min(initial=0) != BLANK:
+        return
+    values = {str(found.states[column][code]) for code in np.unique(found.codes[column])[1:]}
+    # A file that spells the other states in its own way may have had None for none.
+    lost = suspects & PANDAS_BLANKS if values <= set(variable.states) else suspects
+    if lost and set(map(loose, values)).isdisjoint(map(loose, lost)):
         raise BayesNetError(
             f"The column {quoted(found.names[column])} has blanks and never the state {quoted(min(lost))}, "
             "which pandas turns into a blank when it reads a file. Read the file with keep_default_na=False. "

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from numbers import Integral, Real
+from typing import Any
 
-from bayesnet.data.options import Options
+from bayesnet.data.options import LAYOUT, Options
 from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError
 from bayesnet.model.graph import Model
+from bayesnet.model.labels import Labels
 
 
 def whole_number(value: object, name: str, least: int = 0) -> int:
@@ -25,13 +28,16 @@ def amount(value: object, name: str) -> float:
     return float(value)
 
 
-def reading_options(
-    model: Model, sheet: str | None, header_row: int | None, last_row: int | None, encoding: str | None
-) -> Options:
+def reading_options(model: Model, layout: Mapping[str, Any]) -> Options:
     """How to read a file of cases for this model."""
-    if header_row is not None:
-        header_row = whole_number(header_row, "header_row", least=1)
-    if last_row is not None:
-        last_row = whole_number(last_row, "last_row", least=header_row or 1)
-    states = [variable.labels for variable in model.variables]
-    return Options(model.labels, states, sheet, header_row, last_row, encoding)
+    given = {name: value for name, value in layout.items() if value is not None}
+    for name in layout.keys() - LAYOUT:
+        raise Labels(LAYOUT).unknown(name, "an argument for reading a file")
+    least = 1
+    for name in ("header_row", "first_row", "last_row"):
+        if name in given:
+            least = given[name] = whole_number(given[name], name, least)
+    for name, choices in {"empty_rows": ("keep", "skip"), "quotes": (True, False)}.items():
+        if given.get(name, choices[0]) not in choices:
+            raise BayesNetError(f"{name} is {quoted(given[name])}. Give {choices[0]!r} or {choices[1]!r}.")
+    return Options(model.labels, [variable.labels for variable in model.variables], **given)

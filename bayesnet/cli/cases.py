@@ -26,7 +26,10 @@ _READING_OPTIONS = (
     click.option("--ignore", multiple=True, metavar="COLUMN", help="A column that is no evidence."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook that has several."),
     click.option("--header-row", type=_ROW, metavar="N", help="The row that names the columns, from 1."),
+    click.option("--first-row", type=_ROW, metavar="N", help="The first row that is a case."),
     click.option("--last-row", type=_ROW, metavar="N", help="The last row that is a case."),
+    click.option("--empty-rows", type=click.Choice(["keep", "skip"]), help="Rows whose cells are all blank."),
+    click.option("--quotes/--no-quotes", default=None, help="Whether quotes enclose cells, or are text."),
     click.option("--encoding", metavar="NAME", help="Of a text file that is not Unicode: windows-1252."),
 )
 

@@ -9,35 +9,50 @@ import polars as pl
 
 from bayesnet.data.frames import Table
 from bayesnet.data.header import NUMBER, Cells, Head, filled_cells
-from bayesnet.data.options import looks_missing
+from bayesnet.data.options import flag, looks_missing
 from bayesnet.display import counted, quoted
 from bayesnet.errors import BayesNetError
 
 # The readers' frames hold text in columns named by position, and then this one, which counts from 1.
 ROW = "row"
 
-_ID = re.compile(r"(?i:(.*[ _.-])?(id|no\.?|nr\.?|name|#)|case|patient|record|subject|)|.*[a-z](Id|ID)")
+ADVICE = "If the row is no case, say where the table is with --header-row, --first-row or --last-row."
+
+_ID = re.compile(r"(?i:(.*[ _.-])?(id|no\.?|nr\.?|#)|case|patient|record|subject|)|.*[a-z](Id|ID)")
 _TOTAL = re.compile(r"(?i)((grand\s+)?totals?|sum)\s*:?")
 _DIGIT = re.compile("[0-9]")
+_BARE_UNIT = re.compile(r"[^0-9<>~≈≤≥+.-].*|-")
 _BRACKETED = re.compile(r"[(\[]([^0-9].*)[)\]]")
 
 
 class Body:
     """Takes the rows of one sheet, a frame at a time, and describes in `skipped` those it leaves out."""
 
-    def __init__(self, head: Head, file: str, skipped: list[str]) -> None:
+    def __init__(self, head: Head, file: str, skipped: list[str], has_lines: bool = True) -> None:
         head.check(file)
         self._head, self._file, self._skipped = head, file, skipped
         self._names: dict[int, str] | None = None
         self._last = head.row + 1  # the last row seen
-        self._empty = self._repeats = self._beyond = 0
+        self._empty = self._repeats = self._outside = 0
         if title := sum(map(bool, head.rows[: head.row])):
             skipped.append(f"{counted(title, 'row')} above the header, which is row {head.row + 1}")
 
-        numbers = [number for number, row in enumerate(head.rows, 1) if row and number > self._last]
-        rows = [head.rows[number - 1] for number in numbers]
-        self._units = numbers[0] if rows and _is_units(head, rows[0], rows[1:]) else None
+        options, start = head.options, max(head.row + 2, head.options.first_row or 0)
+        numbers = [number for number, row in enumerate(head.rows, 1) if row and number >= start]
+        rows, self._units = [head.rows[number - 1] for number in numbers], None
+        if rows and options.first_row is None:
+            self._units = numbers[0] if _is_units(head, rows[0], rows[1:]) else None
+            # Under a header of two rows, pandas gives the name of its index a row of its own.
+            is_label = all(
+                not head.names[c] and not NUMBER.match(cell)
+                for c, cell in rows[0].items()
+                if c < len(head.names)
+            )
+            if is_label and head.row and head.rows[head.row - 1]:
+                raise self._doubt(numbers[0], "this may be part of the header", "first_row", numbers[0] + 1)
         self._ids = _ids(head, rows[1:] if self._units else rows)
+        # A workbook has no lines, so there a row with nothing in it may be a space or a case.
+        self._empty_rows = options.empty_rows or ("skip" if self._ids else "keep" if has_lines else None)
 
     def cases(self, frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         """The frames without the rows that are no cases. There must be one frame at least."""
@@ -52,8 +67,8 @@ class Body:
         yield held if self._head.options.last_row else self._without_totals(held)
         counts = {"empty row": self._empty, "repeated header": self._repeats}
         self._skipped += [counted(count, kind) for kind, count in counts.items() if count]
-        if self._beyond:
-            self._skipped.append(f"{counted(self._beyond, 'row')} below row {self._head.options.last_row}")
+        if self._outside:
+            self._skipped.append(f"{counted(self._outside, 'row')} outside the first and last row given")
 
     def table(self, frame: pl.DataFrame) -> Table:
         """The frame under the header's names, less any column that has neither a name nor content."""
@@ -66,15 +81,25 @@ class Body:
                     "a name. Name the column, or put quotes around text that holds the separator."
                 )
         named = pl.DataFrame({name: columns[number] for number, name in self._names.items()})
-        return Table(named, lambda row: f"{self._file}, row {rows[row]}")
+        return Table(named, lambda row: f"{self._file}, row {rows[row]}", ADVICE)
 
     def _kept(self, frame: pl.DataFrame) -> pl.DataFrame:
-        if (last_row := self._head.options.last_row) is not None:
-            self._beyond += int((frame[ROW] > last_row).sum())
-            frame = frame.filter(frame[ROW] <= last_row)
+        first, last = self._head.options.first_row, self._head.options.last_row
+        if first or last:
+            inside = frame.filter(frame[ROW].is_between(first or 0, last or 2**62))
+            self._outside += len(frame) - len(inside)
+            frame, self._last = inside, max(self._last, (first or 0) - 1)
         if not len(frame):
             return frame
-        blank, repeats = _blank_rows(frame) if self._ids else [], self._repeated_headers(frame)
+        blank, repeats = (
+            [] if self._empty_rows == "keep" else _blank_rows(frame),
+            self._repeated_headers(frame),
+        )
+        if blank and self._empty_rows is None and blank[0] <= frame[ROW][-1] - len(blank):
+            raise BayesNetError(
+                f"{self._file}, row {blank[0]}: this empty row may be a space, or an all-blank case. "
+                f"Say which with {flag('empty_rows', 'skip or keep')}."
+            )
         # The reader has left out the empty lines, and so their numbers are missing.
         self._empty += frame[ROW][-1] - self._last - len(frame) + len(blank)
         self._last, self._repeats = frame[ROW][-1], self._repeats + len(repeats)
@@ -91,7 +116,7 @@ class Body:
         if head.variables and all(head.options.is_state(v, head.names[c]) for c, v in head.variables.items()):
             return []
         for column, name in names.items():
-            if not len(frame := frame.filter(frame.to_series(column).str.strip_chars("\ufeff ") == name)):
+            if not len(frame := frame.filter(frame.to_series(column).str.contains(_whole_cell(name)))):
                 break
         return frame[ROW].to_list()
 
@@ -111,14 +136,16 @@ class Body:
             c not in row or (c == column and all(map(_DIGIT.search, ids))) for c, ids in self._ids.items()
         )
         if all(is_state.values()) and (is_state or not lacks_id):
-            raise BayesNetError(
-                f"{self._file}, row {number}: {quoted(label)} may be a line of totals, or a case. Give "
-                f"--last-row {number - 1} to leave it out, or --last-row {number} to keep it "
-                "(last_row= in Python)."
-            )
+            raise self._doubt(number, f"{quoted(label)} may be a line of totals", "last_row", number - 1)
         self._skipped.append(f"row {number}, which holds totals")
         self._empty += int((frame[ROW] > number).sum())
         return frame.filter(frame[ROW] < number)
+
+    def _doubt(self, row: int, problem: str, option: str, without: int) -> BayesNetError:
+        return BayesNetError(
+            f"{self._file}, row {row}: {problem}, or a case. Give {flag(option, without)} to leave it out, "
+            f"or {row} to keep it."
+        )
 
     def _column_names(self, columns: list[pl.Series]) -> dict[int, str]:
         names: dict[str, int] = {}
@@ -137,6 +164,10 @@ class Body:
         return {number: name for name, number in names.items()}
 
 
+def _whole_cell(text: str) -> str:
+    return rf"(?i)^[\s\ufeff]*{pl.escape_regex(text)}\s*$"
+
+
 def _ids(head: Head, rows: list[Cells]) -> dict[int, list[str]]:
     """The cells of each column that is named as an id and is always filled. A row without one is no case."""
     rows = [row for row in rows if row != head.rows[head.row] and not _TOTAL.fullmatch(row[min(row)])]
@@ -145,8 +176,8 @@ def _ids(head: Head, rows: list[Cells]) -> dict[int, list[str]]:
 
 
 def _is_units(head: Head, row: Cells, below: list[Cells]) -> bool:
-    """Whether a row holds only units, and either lacks an id or has a unit in brackets above numbers."""
-    certain = not _ids(head, below).keys() <= row.keys()
+    """Whether a row holds only units, and lacks an id or else is all in brackets, some above numbers."""
+    lacks_id, has_measure = not _ids(head, below).keys() <= row.keys(), False
     for column, cell in row.items():
         bracketed = _BRACKETED.fullmatch(cell)
         unit, variable = bracketed[1] if bracketed else cell, head.variables.get(column)
@@ -154,11 +185,11 @@ def _is_units(head: Head, row: Cells, below: list[Cells]) -> bool:
             return False
         values = [cells[column] for cells in below if column in cells]
         above_numbers = variable is None and bool(values) and all(map(NUMBER.fullmatch, values))
-        is_unit = bracketed or (above_numbers and not NUMBER.match(cell))
+        is_unit = bracketed or (lacks_id and above_numbers and _BARE_UNIT.fullmatch(cell))
         if not is_unit or (looks_missing(unit) and unit != "-"):
             return False
-        certain |= bool(bracketed) and above_numbers
-    return certain
+        has_measure |= above_numbers
+    return lacks_id or has_measure
 
 
 def _blank_rows(frame: pl.DataFrame) -> list[int]:

@@ -20,7 +20,7 @@ from typing import IO, Any
 
 import polars as pl
 
-from bayesnet.data.body import ROW, Body
+from bayesnet.data.body import ADVICE, ROW, Body
 from bayesnet.data.frames import Table
 from bayesnet.data.header import Head
 from bayesnet.data.options import Advance, Options
@@ -31,6 +31,7 @@ MAX_LINE = 2**24  # characters
 _FIRST_BLOCK = _BLOCK = 2**22
 _CELL_LINES = 50
 _RECORD = r'(?:"[^"]*"|[^"\n])*\n'
+_NO_QUOTES = "--no-quotes (quotes=False in Python)"
 _ENCODING = (
     "Save it as UTF-8, or name its code page with --encoding (encoding= in Python): Excel uses windows-1252 "
     "for Western languages, windows-1250 for Central European ones and windows-1251 for Cyrillic."
@@ -78,7 +79,7 @@ class _Reader:
         readings = []
         for separator in declared[1] if declared else usual:
             ends: list[int] = []
-            readings.append((Head(_first_rows(block, separator, ends), options), separator, ends))
+            readings.append((Head(_first_rows(block, separator, options, ends), options), separator, ends))
         self.head, self._separator, ends = max(readings, key=lambda reading: reading[0].rank)
         if not self.head.variables and "\0" in block:
             raise BayesNetError(f"{file} is not text. Give a CSV, TSV, Parquet or xlsx file. {_ENCODING}")
@@ -113,7 +114,7 @@ class _Reader:
         frame = frame.hstack([pl.int_range(start, self._next_row, eager=True).alias(ROW)])
         separator, width = self._separator, len(self.head.names)
         # A quote alone in its cell, or a cell with a line break, may have joined what should be apart.
-        stray = f'(?:^|[\n{_escaped(separator)}])"{_escaped(separator)}'
+        stray = f'(?:^|[\n{_escaped(separator)}])"[\n{_escaped(separator)}]'
         may_fuse = '"' in block and (block.count("\n") > len(frame) or _contains(block, stray))
         if not may_fuse and not (frame.to_series().has_nulls() and "\n\n" in f"\n{block}"):
             return frame
@@ -148,7 +149,7 @@ class _Reader:
                 block += line
                 if line.count('"') % 2:
                     break
-        if _is_regular(block, self._separator):
+        if _is_regular(block, self._separator) and not (self.head.options.quotes is False and '"' in block):
             with suppress(pl.exceptions.ComputeError):  # a row is too long, which `_tidy_rows` looks into
                 return cells(block)
         tidy = io.StringIO()
@@ -158,6 +159,7 @@ class _Reader:
     def _tidy_rows(self, block: str) -> Iterator[list[str]]:
         """The rows that start in `block`. The last may run on into the next, inside quotes."""
         lines, width, row = io.StringIO(block), len(self.head.names), self._next_row
+        options = self.head.options
         taken: list[str] = []
 
         def source() -> Iterator[str]:
@@ -165,19 +167,20 @@ class _Reader:
                 taken.append(line)
                 yield line
 
-        reader = _csv_rows(source(), self._separator)
+        reader = _csv_rows(source(), self._separator, options)
         try:
             while lines.tell() < len(block):
                 cells = next(reader)
                 if len(taken) > 1 or (cells and cells[-1].endswith("\n")):
                     # A stray quote must not swallow the rows below it.
-                    next(_csv_rows(taken, self._separator, strict=True))
+                    next(_csv_rows(taken, self._separator, options, strict=True))
                     self._refuse_fused("".join(taken).removesuffix("\n"), row)
-                if (extra := " ".join(cells[width:]).strip()) and row <= (self.head.options.last_row or row):
+                in_range = (options.first_row or row) <= row <= (options.last_row or row)
+                if in_range and (extra := " ".join(cells[width:]).strip()):
                     raise BayesNetError(
                         f"{self._file}, row {row}: there are more cells than the header's {width}, with "
                         f"{quoted(extra)} left over. Put quotes around text that holds "
-                        f"{quoted(self._separator)}, or say which row is the header with --header-row."
+                        f"{quoted(self._separator)}, and give every column a name. {ADVICE}"
                     )
                 yield cells[:width] if taken[0].strip(" \n") else []
                 taken.clear()
@@ -185,32 +188,43 @@ class _Reader:
         except csv.Error as error:
             raise BayesNetError(
                 f"{self._file}, row {row}: a quote is not closed, or a cell is too long ({error}). "
-                'Close the quote; inside quotes, write " as "".'
+                f"Close the quote, or if quotes are plain text here, give {_NO_QUOTES}."
             ) from None
 
     def _refuse_fused(self, record: str, row: int) -> None:
         """Refuse a record whose lines would be whole rows if its quotes were plain text."""
         head = self.head
-        lines = [line.split(self._separator) for line in record.split("\n")]
-        full = [cells for cells in lines[1:] if len(cells) == len(head.names)]
-        is_ditto = all('"' in cells for cells in (lines[0], lines[-1])) and (full or len(lines) == 1)
-        is_case = any(head.options.is_state(v, cells[c]) for cells in full for c, v in head.variables.items())
-        if len(lines[0]) == len(head.names) and (is_ditto or is_case):
+        first, *others = lines = [line.split(self._separator) for line in record.split("\n")]
+
+        def is_case(cells: list[str]) -> bool:
+            # Prose has a space after its commas, and rows have one only if the first has.
+            return len(cells) == len(head.names) and all(
+                head.options.is_value(v, cells[c]) and (cells[c][:1] != " " or first[c][:1] == " ")
+                for c, v in head.variables.items()
+            )
+
+        is_ditto = all('"' in map(str.strip, cells) for cells in (first, lines[-1])) and (
+            len(others[-1]) > 1 if others else len(first) == len(head.names)
+        )
+        if head.options.quotes is None and (is_ditto or (is_case(first) and any(map(is_case, others)))):
             raise BayesNetError(
-                f'{self._file}, row {row}: a quote (") starts a cell that takes in other cells. If it is '
-                'text, as a ditto mark is, write it as """". If the cell is right, use xlsx instead.'
+                f'{self._file}, row {row}: a quote (") starts a cell that may take in other cells or rows. '
+                f"If quotes are plain text here, give {_NO_QUOTES}. If the cell is right, give --quotes."
             )
 
 
-def _csv_rows(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+def _csv_rows(
+    lines: Iterable[str], separator: str, options: Options, strict: bool = False
+) -> Iterator[list[str]]:
+    quote = None if options.quotes is False else '"'
+    return csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=strict)
 
 
-def _first_rows(block: str, separator: str, ends: list[int]) -> Iterator[list[str]]:
+def _first_rows(block: str, separator: str, options: Options, ends: list[int]) -> Iterator[list[str]]:
     """The rows, as far as they can be read with this separator. Notes where each `ends`."""
     lines = io.StringIO(block)
     with suppress(csv.Error):
-        for row in _csv_rows(lines, separator):
+        for row in _csv_rows(lines, separator, options):
             ends.append(lines.tell())
             yield row
 

@@ -22,6 +22,7 @@ from bayesnet.model.variable import Array
 if TYPE_CHECKING:
     import polars as pl
 
+_TEXT = re.compile(r"(?i)(large_)?str(ing)?(?![a-z])|object|categor|enum|dictionary<values=(large_)?string")
 _WORTH_THREADS = 20_000  # rows
 
 Wanted = Mapping[int, tuple[str, ...]]  # columns by position, each with the states to expect, if any
@@ -52,8 +53,9 @@ def _enum(states: tuple[str, ...]) -> Any:
 class Table:
     """Rows in a polars DataFrame. The other libraries' frames offer the same methods."""
 
-    def __init__(self, frame: Any, place: Place | None = None) -> None:
+    def __init__(self, frame: Any, place: Place | None = None, advice: str = "") -> None:
         self.frame, self.place = frame, place or rows_from(0)
+        self.advice = advice  # what to do about a row that turns out to be no case
         self.names: list[Any] = list(frame.column_names if isinstance(self, ArrowTable) else frame.columns)
         self.index_names: list[Any] = []  # these are read as further columns, after the last
 
@@ -61,11 +63,11 @@ class Table:
         """Some of the rows, which keep their names."""
         frame, end = self.frame, start + rows
         part = frame.iloc[start:end] if isinstance(self, PandasTable) else frame[start:end]
-        return type(self)(part, lambda row: self.place(start + row))
+        return type(self)(part, lambda row: self.place(start + row), self.advice)
 
-    def numeric_columns(self) -> set[int]:
+    def text_columns(self) -> set[int]:
         kinds = self.frame.schema.types if isinstance(self, ArrowTable) else self.frame.dtypes
-        return {n for n, kind in enumerate(kinds) if re.match("(?i)u?int|float|double", str(kind))}
+        return {n for n, kind in enumerate(kinds) if _TEXT.match(str(kind))}
 
     def dataset(self, wanted: Wanted) -> Dataset:
         """The wanted columns. Expected states only make this quicker: any other value is a state too."""
@@ -146,7 +148,7 @@ class ArrowTable(Table):
 class PandasTable(Table):
     """A pandas DataFrame, whose rows are known by their index."""
 
-    def __init__(self, frame: Any, place: Place | None = None) -> None:
+    def __init__(self, frame: Any, place: Place | None = None, advice: str = "") -> None:
         index = frame.index
         super().__init__(frame, lambda row: f"row {quoted(index[row : row + 1].tolist()[0])} (by index)")
         self._levels = [n for n, name in enumerate(index.names) if name not in (None, *self.names)]

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 
-from bayesnet.data.options import Options, find_label, looks_missing
+from bayesnet.data.options import Options, find_label, flag
 from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError
 
@@ -42,11 +42,13 @@ class Head:
             return
         self.names = [(cell or "").strip() for cell in raw[self.row]]
         self.variables = dict(self._named[self.row])  # by column
-        if self.row and self._width(self.row - 1) > 1:
-            # In a header of two rows, a name may stand in the upper one.
-            for column, variable in self._named[self.row - 1].items():
-                if column < len(self.names) and not self.names[column]:
-                    self.names[column], self.variables[column] = self.rows[self.row - 1][column], variable
+        # In a header of two rows, a name may stand in the upper one. A title of two cells holds no names.
+        upper = self.rows[self.row - 1] if self.row and self._width(self.row - 1) > 1 else {}
+        for column in (c for c in upper if c < len(self.names) and not self.names[c]):
+            if (variable := find(upper[column])) is not None:
+                self.variables[column] = variable
+            if variable is not None or len(set(upper.values())) > 2:
+                self.names[column] = upper[column]
         # Of two ways to read a file, the one with the greater rank is the better.
         self.rank = self._has_states(self.variables, self.row + 1), len(self.variables), self._width(self.row)
 
@@ -66,7 +68,7 @@ class Head:
         for row, problem in self._doubts() if self.options.header_row is None else ():
             raise BayesNetError(
                 f"{file}, row {row + 1}: {problem}, and row {self.row + 1} looks like the header. "
-                "Say which row is the header with --header-row (header_row= in Python)."
+                f"Say which row is the header with {flag('header_row')}."
             )
 
     def _found(self) -> int:
@@ -92,7 +94,7 @@ class Head:
         named = self._named[row]
         if self._width(row) >= self._width(header):
             return False
-        if any(self._is_value(v, cell) for v, cell in self._below(named, row + 1, header + 1)):
+        if any(self.options.is_value(v, cell) for v, cell in self._below(named, row + 1, header + 1)):
             return False
         if self._width(row) == 1:
             return True
@@ -109,14 +111,19 @@ class Head:
             if column not in self.variables and any(self.rows[: self.row])
         )
         for row in range(self.row):
-            as_wide = self._width(row) >= max(2, len(header))
-            if self._has_states(self.variables, row, row + 1) or (like_a_case and as_wide):
+            as_wide = self._width(row) > 1 and len(self.rows[row]) >= len(header)
+            has_value = any(options.is_value(*cell) for cell in self._below(self.variables, row, row + 1))
+            is_case = self._has_states(self.variables, row, row + 1) or (
+                as_wide and (has_value or like_a_case)
+            )
+            shared = set(self.rows[row].values()) & set(header.values())
+            if is_case or (len(shared) > 1 and any(self.rows[row + 1 : self.row])):
                 yield row, "this could be part of the table"
         for row in range(self.row + 1, len(self.rows)):
-            if any(self._is_value(v, cell) for v, cell in self._below(self.variables, row, row + 1)):
+            if any(self.options.is_value(v, cell) for v, cell in self._below(self.variables, row, row + 1)):
                 return
             for column, variable in self._named[row].items():
-                values = [self._is_value(*cell) for cell in self._below({column: variable}, row + 1, None)]
+                values = [options.is_value(*cell) for cell in self._below({column: variable}, row + 1, None)]
                 # A lone cell is weak as a header, and then one state below is enough for a rival.
                 enough = any(values) if len(header) == 1 else 2 * sum(values) > len(values)
                 if enough and variable not in self.variables.values():
@@ -132,6 +139,3 @@ class Head:
 
     def _has_states(self, variables: dict[int, int], start: int, end: int | None = None) -> bool:
         return any(self.options.is_state(v, cell) for v, cell in self._below(variables, start, end))
-
-    def _is_value(self, variable: int, cell: str) -> bool:
-        return self.options.is_state(variable, cell) or looks_missing(cell)

@@ -35,8 +35,23 @@ class Options(NamedTuple):
     states: Sequence[Labels] = ()
     sheet: str | None = None
     header_row: int | None = None  # rows count from 1, as in a spreadsheet
+    first_row: int | None = None
     last_row: int | None = None
+    empty_rows: str | None = None  # "keep" or "skip" the rows whose cells are all blank
     encoding: str | None = None
+    quotes: bool | None = None  # whether quotes enclose cells; if so, they are trusted
 
     def is_state(self, variable: int, cell: str) -> bool:
         return find_label(self.states[variable], cell) is not None
+
+    def is_value(self, variable: int, cell: str) -> bool:
+        """Whether a case could have this in the variable's column."""
+        return self.is_state(variable, cell) or looks_missing(cell) or not cell.strip()
+
+
+LAYOUT = Options._fields[2:]
+
+
+def flag(name: str, value: object = "") -> str:
+    """An option as a message names it, for the command and for Python."""
+    return f"--{name.replace('_', '-')} {value}".rstrip() + f" ({name}= in Python)"

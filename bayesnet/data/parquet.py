@@ -13,6 +13,7 @@ from urllib.parse import unquote
 import polars as pl
 
 from bayesnet.data.frames import Table, rows_from
+from bayesnet.data.options import Advance
 from bayesnet.display import listed, printable
 from bayesnet.errors import BayesNetError, reason_of
 
@@ -28,9 +29,10 @@ class Part(NamedTuple):
     shown: str
     constants: dict[str, str | None]
 
-    def names(self) -> list[str]:
+    def empty(self) -> pl.DataFrame:
+        """A frame with its columns."""
         with self._scanning() as scan:
-            return scan.collect_schema().names()
+            return pl.DataFrame(schema=scan.collect_schema())
 
     def length(self) -> int:
         with self._scanning() as scan:
@@ -63,6 +65,25 @@ class Part(NamedTuple):
             raise BayesNetError(
                 f"{self.shown} cannot be read as Parquet ({reason}). Export it again."
             ) from None
+
+
+def read_parts(parts: list[Part], advance: Advance) -> Iterator[Table]:
+    """The rows of all the parts. A column whose type differs between them gets one that holds them all."""
+    empties = [part.empty() for part in parts]
+    try:
+        kinds = pl.concat(empties, how="diagonal_relaxed").dtypes
+    except pl.exceptions.PolarsError as error:
+        reason = printable(reason_of(error))
+        raise BayesNetError(f"The files' columns differ in type ({reason}). Export them alike.") from None
+    for number, part in enumerate(parts):
+        rows, length = 0, max(1, part.length())
+        for table in part.tables(empties[0].columns):
+            if table.frame.dtypes != kinds:
+                columns = [own.cast(kind) for own, kind in zip(table.frame, kinds, strict=False)]
+                table.frame = pl.DataFrame(columns)
+            yield table
+            rows += len(table.frame)
+            advance((number + rows / length) / len(parts))
 
 
 def is_parquet(path: Path) -> bool:

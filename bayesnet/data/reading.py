@@ -9,12 +9,12 @@ from typing import Any
 
 from bayesnet.data.dataset import Dataset, joined
 from bayesnet.data.frames import Table, tables_of
-from bayesnet.data.options import Advance, Options
+from bayesnet.data.options import LAYOUT, Advance, Options, flag
 from bayesnet.display import printable
 from bayesnet.errors import BayesNetError, reason_of
 from bayesnet.extras import require
 
-_LAYOUT = ("sheet", "header_row", "last_row", "encoding")
+_ROWS = ("header_row", "first_row", "last_row", "empty_rows")
 
 
 def read_dataset(source: Any, options: Options, skipped: list[str]) -> Dataset:
@@ -42,21 +42,14 @@ def read_tables(source: Any, options: Options, skipped: list[str], advance: Adva
             raise BayesNetError(f"{file} {reason}. Give the path of a CSV, TSV, Parquet or xlsx file.")
         if path.is_dir() or parquet.is_parquet(path):
             check_options(options, "Parquet")
-            parts = parquet.parquet_parts(path, skipped)
-            names = parts[0].names()
-            for number, part in enumerate(parts):
-                rows, length = 0, max(1, part.length())
-                for table in part.tables(names):
-                    yield table
-                    rows += len(table.frame)
-                    advance((number + rows / length) / len(parts))
+            yield from parquet.read_parts(parquet.parquet_parts(path, skipped), advance)
         elif suffix in (".xlsx", ".xlsm"):
-            check_options(options, "a workbook", "sheet", "header_row", "last_row")
+            check_options(options, "a workbook", *_ROWS, "sheet")
             yield from workbook.read_workbook(path, file, options, skipped)
         elif suffix in (".xls", ".ods", ".numbers"):
             raise BayesNetError(f"{file} is a kind of workbook that is not read. Save it as xlsx or CSV.")
         else:
-            check_options(options, "a text file", "header_row", "last_row", "encoding")
+            check_options(options, "a text file", *_ROWS, "encoding", "quotes")
             yield from delimited.read_delimited(path, file, options, skipped, advance)
     except OSError as error:
         name = printable(str(error.filename or path))
@@ -65,8 +58,6 @@ def read_tables(source: Any, options: Options, skipped: list[str], advance: Adva
 
 def check_options(options: Options, kind: str, *allowed: str) -> None:
     """Refuse an option that would have no effect on this kind of source."""
-    for name in _LAYOUT:
+    for name in LAYOUT:
         if getattr(options, name) is not None and name not in allowed:
-            raise BayesNetError(
-                f"--{name.replace('_', '-')} ({name}= in Python) does not apply to {kind}. Leave it out."
-            )
+            raise BayesNetError(f"{flag(name)} does not apply to {kind}. Leave it out.")

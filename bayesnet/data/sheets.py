@@ -27,7 +27,7 @@ _CELL = r"(?s)<(?:\w+:)?c(?:\s[^>]*[^/>])?>\s*<[^/].*?</(?:\w+:)?c>"
 _REFERENCE = r"""^[^>]*\sr=["'](?<letters>[A-Z]{1,3})(?<row>[0-9]{1,9})["']"""
 _VALUE = r"<(?:\w+:)?v(?:\s[^>]*)?>([^<]+)"
 _FORMULA, _KIND = r"<(?:\w+:)?f[\s/>]", r"""^[^>]*\st=["'](\w+)"""
-_SPECIAL = rf"""{_FORMULA}|\st=["']e["']|v>-?[0-9]*\.?[0-9]*(?:\.[0-9]{{10}}|[eE]-)"""
+_SPECIAL = rf"""{_FORMULA}|\st=["']e["']|v>-?(?:[0-9]*\.[0-9]{{10}}|[0-9]{{7,}}\.|[0-9.]+[eE]-)"""
 _MERGED = re.compile(r"""mergeCell\s[^>]*ref=["']([A-Z]{1,3})([0-9]{1,9}):([A-Z]{1,3})([0-9]{1,9})""")
 
 
@@ -100,7 +100,8 @@ def _lost(cells: pl.DataFrame, calculated: bool) -> pl.DataFrame:
     no_value = value.is_null() & (kind != "str") if calculated else value.fill_null("0") == "0"
     uncomputed = _XML.str.contains(_FORMULA) & no_value
     special = cells.filter(_XML.str.contains(_SPECIAL)).filter(uncomputed | kind.is_in(["e", "n"]))
-    return special.select("row", "column", "letters", value=pl.when(~uncomputed).then(value))
+    shortest = value.cast(pl.Float64, strict=False).cast(pl.String).str.strip_suffix(".0").fill_null(value)
+    return special.select("row", "column", "letters", value=pl.when(~uncomputed).then(shortest))
 
 
 def _blocks(archive: ZipFile, member: str) -> Iterator[str]:

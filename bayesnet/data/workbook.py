@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import ParseError
@@ -53,7 +54,7 @@ def read_workbook(path: Path, file: str, options: Options, skipped: list[str]) -
         book = fastexcel.read_excel(path)
         sheet = _chosen([_sheet(book, name, surveys[name], options) for name in names], file, skipped)
         file += f", sheet {printable(sheet.name)}" * (len(members) > 1)
-        body = Body(sheet.head, file, skipped)
+        body = Body(sheet.head, file, skipped, has_lines=False)
         rows = pl.int_range(1, len(sheet.text) + 1, eager=True).alias(ROW)
         (frame,) = body.cases(iter([sheet.text.hstack([rows])[sheet.head.row + 1 :]]))
         # A row below the last value can only hold formulas without one, and the reader leaves it out.
@@ -61,7 +62,9 @@ def read_workbook(path: Path, file: str, options: Options, skipped: list[str]) -
         last = options.last_row or math.inf
         if faulty := [row for row in sheet.faults if row in read or len(sheet.text) < row <= last]:
             raise BayesNetError(f"{file}, {sheet.faults[min(faulty)]}")
-        yield body.table(_with_types(book, sheet, frame))
+        with suppress(fastexcel.FastExcelError):  # it refuses some mixtures of kinds, which then stay text
+            frame = _with_types(book, sheet, frame)
+        yield body.table(frame)
     except (BadZipFile, zlib.error, ParseError, fastexcel.FastExcelError) as error:
         raise BayesNetError(
             f"{file} cannot be read as a workbook ({printable(reason_of(error))}). "
@@ -72,6 +75,8 @@ def read_workbook(path: Path, file: str, options: Options, skipped: list[str]) -
 def _chosen(sheets: list[_Sheet], file: str, skipped: list[str]) -> _Sheet:
     filled = [sheet for sheet in sheets if any(sheet.head.rows)]
     tables = [sheet for sheet in filled if sheet.head.has_cases() or not sheet.head.options.states]
+    if len(tables) == 1:
+        tables = [sheet for sheet in filled if sheet is tables[0] or _is_rival(sheet.head, tables[0].head)]
     if len(tables) > 1:
         names = listed([sheet.name for sheet in tables])
         raise BayesNetError(f"{file} has cases on several sheets. Choose one with --sheet: {names}")
@@ -80,6 +85,14 @@ def _chosen(sheets: list[_Sheet], file: str, skipped: list[str]) -> _Sheet:
     chosen = max(tables or filled, key=lambda sheet: sheet.head.rank)
     skipped += [f"the sheet {printable(sheet.name)}" for sheet in filled if sheet is not chosen]
     return chosen
+
+
+def _is_rival(other: Head, found: Head) -> bool:
+    """Whether a sheet is as long as the table and holds its states, so that its names may be misspelt."""
+    words = {cell for row in other.rows for cell in row.values() if cell[0].isalpha()}
+    states = {found.options.states[variable] for variable in found.variables.values()}
+    as_long = len(other.rows) - other.row >= len(found.rows) - found.row
+    return as_long and any(own.find(word) is not None for own in states for word in words)
 
 
 def _sheet(book: Any, name: str, found: Survey, options: Options) -> _Sheet:
@@ -158,6 +171,10 @@ def _as_typed(text: pl.Series, typed: pl.Series) -> pl.Series:
             return text
         if ((typed == typed.floor()) & (typed.abs() < 2**53)).all():
             typed = typed.cast(pl.Int64)
+    elif (
+        typed.dtype == pl.Datetime and (typed.dt.year() < 1900).all()
+    ):  # the day before a spreadsheet's first
+        typed = typed.dt.time()
     elif typed.dtype == pl.Datetime and (typed == typed.dt.truncate("1d")).all():
         typed = typed.dt.date()
     return typed.alias(text.name)

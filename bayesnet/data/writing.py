@@ -60,7 +60,11 @@ def write_text(frames: Iterable[pl.DataFrame], out: IO[bytes], separator: str = 
         frame = pl.DataFrame(
             [c if c.name in plain else _safe(c, n) for c, n in zip(columns, frame.columns, strict=True)]
         )
-        frame.write_csv(out, include_header=False, separator=separator)
+        try:
+            frame.write_csv(out, include_header=False, separator=separator)
+        except pl.exceptions.PolarsError as error:
+            reason = printable(reason_of(error))
+            raise BayesNetError(f"CSV cannot hold one of the columns ({reason}). Write Parquet.") from None
 
 
 def write_parquet(
