@@ -49,6 +49,7 @@ def test_columns_that_are_only_copied_are_never_decoded():
     assert ill(NET.score(pa.table({"Cough": ["no"], **odd}), "Disease")) == [DISEASE[None, "no"]]
 
 
+@pytest.mark.filterwarnings("ignore:Some columns look like evidence")
 def test_a_misspelt_column_is_found_however_late_it_is_filled():
     frame = pl.DataFrame({"Fevr": [None] * 500 + ["yes"], "Cough": "no"})
     for table in (frame, frame.lazy()):

@@ -24,7 +24,7 @@ _BLOCK = 2**22
 
 _XML = pl.col("xml")
 _CELL = r"(?s)<(?:\w+:)?c(?:\s[^>]*[^/>])?>\s*<[^/].*?</(?:\w+:)?c>"
-_REFERENCE = r"""^[^>]*\sr=["'](?<letters>[A-Z]{1,3})(?<row>[0-9]{1,9})["']"""
+_LETTERS, _ROW = r"""\sr=["']([A-Z]{1,3})[0-9]""", r"""\sr=["'][A-Z]{1,3}([0-9]{1,9})"""
 _VALUE = r"<(?:\w+:)?v(?:\s[^>]*)?>([^<]+)"
 _FORMULA, _KIND = r"<(?:\w+:)?f[\s/>]", r"""^[^>]*\st=["'](\w+)"""
 _SPECIAL = rf"""{_FORMULA}|\st=["']e["']|v>-?(?:[0-9]*\.[0-9]{{10}}|[0-9]{{7,}}\.|[0-9.]+[eE]-)"""
@@ -86,7 +86,9 @@ def survey(archive: ZipFile, member: str, calculated: bool, shown: str) -> Surve
 def _cells(block: str) -> pl.DataFrame:
     """The XML of each cell that holds something, with its column's letters and number, and its row."""
     xml: pl.Series = pl.Series([block]).str.extract_all(_CELL)[0].alias("xml")
-    cells = xml.str.extract_groups(_REFERENCE).struct.unnest().cast({"row": pl.Int64})
+    cells = xml.to_frame().select(
+        letters=_XML.str.extract(_LETTERS), row=_XML.str.extract(_ROW).cast(pl.Int64)
+    )
     numbers = {letters: _number(letters) for letters in cells["letters"].drop_nulls().unique()}
     return cells.with_columns(
         xml, column=cells["letters"].replace_strict(numbers, default=None, return_dtype=pl.Int64)
