@@ -19,7 +19,10 @@ from bayesnet.data.options import Options
 from bayesnet.data.reading import read_dataset
 from tests.samples import CLINIC, DISEASE
 
-pytestmark = pytest.mark.usefixtures("in_tmp_path")
+pytestmark = [
+    pytest.mark.usefixtures("in_tmp_path"),
+    pytest.mark.filterwarnings("ignore:Some columns look like evidence"),
+]
 
 WIDER = bn.Network.from_dict(
     {"variables": CLINIC | {"Flu": {"probability": 0.2}, "Sex": {"prior": {"m": 0.5, "f": 0.5}}}}
@@ -366,7 +369,6 @@ def generated(rng):
     return out.getvalue(), header, cases
 
 
-@pytest.mark.filterwarnings("ignore:Some columns look like evidence")
 @pytest.mark.parametrize("seed", range(10))
 def test_generated_tables_come_out_whole_or_are_refused(seed, monkeypatch):
     rng, read = random.Random(seed), 0

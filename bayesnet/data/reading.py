@@ -32,7 +32,7 @@ def read_tables(source: Any, options: Options, skipped: list[str], advance: Adva
         yield from tables_of(source)
         return
     require("polars", "data")
-    from bayesnet.data import delimited, parquet, workbook
+    from bayesnet.data import delimited, parquet
 
     path = Path(source)
     file, suffix = printable(str(path)), path.suffix.lower()
@@ -45,7 +45,9 @@ def read_tables(source: Any, options: Options, skipped: list[str], advance: Adva
             yield from parquet.read_parts(parquet.parquet_parts(path, skipped), advance)
         elif suffix in (".xlsx", ".xlsm"):
             check_options(options, "a workbook", *_ROWS, "sheet")
-            yield from workbook.read_workbook(path, file, options, skipped)
+            from bayesnet.data.workbook import read_workbook
+
+            yield from read_workbook(path, file, options, skipped)
         elif suffix in (".xls", ".ods", ".numbers"):
             raise BayesNetError(f"{file} is a kind of workbook that is not read. Save it as xlsx or CSV.")
         else:

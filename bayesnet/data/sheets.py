@@ -9,6 +9,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import NamedTuple
 from xml.etree import ElementTree
 from zipfile import ZipFile
@@ -64,8 +66,7 @@ def survey(archive: ZipFile, member: str, calculated: bool, shown: str) -> Surve
     rows: set[int] = set()
     columns: set[str] = set()
     valued, lost, merged = pl.DataFrame(), [], []
-    for block in _blocks(archive, member):
-        cells = _cells(block)
+    for block, cells in _parsed(_blocks(archive, member)):
         rows.update(cells["row"].drop_nulls().unique())
         columns.update(cells["letters"].drop_nulls().unique())
         if valued.is_empty():
@@ -81,6 +82,13 @@ def survey(archive: ZipFile, member: str, calculated: bool, shown: str) -> Surve
             "Delete any stray cell out there, or save the table as CSV."
         )
     return Survey(valued, pl.concat(lost), merged)
+
+
+def _parsed(blocks: Iterator[str]) -> Iterator[tuple[str, pl.DataFrame]]:
+    """Each block with its cells. A few are searched at once, as one search uses only one core."""
+    with ThreadPoolExecutor() as pool:
+        while some := list(islice(blocks, 4)):
+            yield from zip(some, pool.map(_cells, some), strict=True)
 
 
 def _cells(block: str) -> pl.DataFrame:
