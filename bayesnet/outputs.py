@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
@@ -78,7 +79,7 @@ def scratch_beside(path: AnyPath) -> Iterator[tuple[Path, Path]]:
         target = Path(os.path.realpath(path))
         scratch = target.parent / f".bayesnet-{os.urandom(8).hex()}"
         # On Windows, files made in a private folder would stay private after they are moved out.
-        scratch.mkdir(0o777 if os.name == "nt" else 0o700)
+        scratch.mkdir(0o777 if sys.platform == "win32" else 0o700)
     except FileNotFoundError:
         raise _refusal(path, "its folder does not exist") from None
     except (OSError, ValueError) as error:

@@ -39,6 +39,19 @@ def test_writing_acts_like_an_ordinary_write(tmp_path):
     assert (tmp_path / "private").read_text() == "new"
 
 
+@pytest.mark.parametrize(("platform", "mode"), [("linux", 0o700), ("win32", 0o777)])
+def test_the_scratch_folder_is_private_except_where_its_files_would_stay_so(
+    tmp_path, monkeypatch, platform, mode
+):
+    modes, mkdir = [], os.mkdir
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", platform)
+        patch.setattr(os, "mkdir", lambda path, mode: (modes.append(mode), mkdir(path, mode)))
+        with outputs.whole(tmp_path / "a") as temporary:
+            temporary.touch()
+    assert modes == [mode]
+
+
 @pytest.mark.parametrize(("name", "message"), [("absent/a", "folder does not exist"), (".", "is a folder")])
 def test_a_place_that_cannot_be_written_is_named(tmp_path, name, message):
     with pytest.raises(bn.BayesNetError, match=message), outputs.whole(tmp_path / name):

@@ -91,10 +91,8 @@ class Body:
             frame, self._last = inside, max(self._last, (first or 0) - 1)
         if not len(frame):
             return frame
-        blank, repeats = (
-            [] if self._empty_rows == "keep" else _blank_rows(frame),
-            self._repeated_headers(frame),
-        )
+        blank = [] if self._empty_rows == "keep" else _blank_rows(frame)
+        repeats = self._repeated_headers(frame)
         if blank and self._empty_rows is None and blank[0] <= frame[ROW][-1] - len(blank):
             raise BayesNetError(
                 f"{self._file}, row {blank[0]}: this empty row may be a space, or an all-blank case. "
