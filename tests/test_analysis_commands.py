@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from bayesnet.cli import main
-from tests.test_sensitivity import window
+from tests.test_sweep import window
 
 TAXI = "taxi Taxi=blue --given Witness=blue"
 

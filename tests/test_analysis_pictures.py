@@ -7,7 +7,8 @@ import pytest
 
 import bayesnet as bn
 from tests.test_explain import BLUE, OPENS_B, SAYS_BLUE, TWO_TESTS, witnesses
-from tests.test_sensitivity import either, window
+from tests.test_sensitivity import either
+from tests.test_sweep import window
 
 
 def texts(picture):
