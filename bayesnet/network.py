@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from os import PathLike
@@ -13,6 +13,7 @@ from bayesnet.display import Probability, encodable, listed, printable, quoted
 from bayesnet.errors import BayesNetError
 from bayesnet.inference import queries
 from bayesnet.inference.engine import Engine
+from bayesnet.inference.progress import Progress, unwatched
 from bayesnet.inference.results import Assignment, Distribution, Joint, Marginals
 from bayesnet.model.evidence import ByName, read_event, read_evidence
 from bayesnet.model.variable import Variable
@@ -29,11 +30,6 @@ if TYPE_CHECKING:
     from bayesnet.render.page import Page
 
 Names = str | Iterable[str]
-Progress = Callable[[float], object]  # takes the share of a job that is done
-
-
-def _unwatched(_share: float) -> None:
-    """The `progress` of a job that nobody follows."""
 
 
 class Network:
@@ -342,7 +338,7 @@ class Network:
         blank: Any = None,
         ignore: Any = (),
         scheduler: str | None = None,
-        progress: Progress = _unwatched,
+        progress: Progress = unwatched,
         **layout: Any,
     ) -> ScoreReport:
         """As `score`, from a file or a folder of Parquet files to another, with a report.
@@ -379,7 +375,7 @@ class Network:
         given: ByName | None = None,
         likelihood: ByName | None = None,
         do: ByName | None = None,
-        progress: Progress = _unwatched,
+        progress: Progress = unwatched,
     ) -> None:
         """As `sample`, straight into a CSV, TSV or Parquet file."""
         from bayesnet.cases.sampling import sample_file
@@ -399,7 +395,7 @@ class Network:
         tolerance: float = 1e-7,
         blank: Any = None,
         ignore: Any = (),
-        progress: Progress = _unwatched,
+        progress: Progress = unwatched,
         **layout: Any,
     ) -> Network:
         """A network with the same structure and tables learnt from the cases; see its `fit_report`.

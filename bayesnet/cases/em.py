@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesnet.cases.counting import Counter, weighted_logs
-from bayesnet.data.options import Advance
+from bayesnet.inference.progress import Progress
 from bayesnet.model.variable import Array
 
 
@@ -50,12 +50,14 @@ def evaluate(counter: Counter, prior: Array, entries: Array) -> Point:
     )
 
 
-def climb(counter: Counter, prior: Array, start: Point, most: int, enough: float, advance: Advance) -> Climb:
+def climb(
+    counter: Counter, prior: Array, start: Point, most: int, enough: float, progress: Progress
+) -> Climb:
     """Iterate from `start` until a step would shift at most `enough` cases, or `most` times."""
     objectives, point = [start.objective], start
     for point in _iterations(counter, prior, start):
         objectives.append(point.objective)
-        advance((len(objectives) - 1) / most)
+        progress((len(objectives) - 1) / most)
         if point.shift <= enough or len(objectives) > most:
             return Climb(point, tuple(objectives), point.shift <= enough)
     return Climb(point, tuple(objectives), True)

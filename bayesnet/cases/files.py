@@ -10,11 +10,11 @@ from typing import Any
 
 from bayesnet.cases.scoring import Scorer, Tally
 from bayesnet.cases.settings import reading_options
-from bayesnet.data.options import Advance
 from bayesnet.data.reading import check_options, read_tables
 from bayesnet.display import counted, encodable, listed, printable
 from bayesnet.extras import require
 from bayesnet.inference.engine import Engine
+from bayesnet.inference.progress import Progress
 from bayesnet.outputs import AnyPath, protect_inputs
 
 
@@ -48,27 +48,28 @@ def score_file(
     blank: Any,
     ignore: Any,
     scheduler: str | None,
-    advance: Advance,
+    progress: Progress,
     layout: Mapping[str, Any],
 ) -> ScoreReport:
     require("polars", "data")
     from bayesnet.cases.folders import is_one_file, score_parts
-    from bayesnet.data.parquet import parquet_parts
+    from bayesnet.data.parquet import parquet_parts, read_parts
     from bayesnet.data.writing import write_cases
 
     cases, output, options = Path(cases), Path(output), reading_options(engine.model, layout)
     skipped: list[str] = []
-    by_file = scheduler is not None or (cases.is_dir() and not is_one_file(output))
-    parts = parquet_parts(cases, skipped if by_file else []) if by_file or cases.is_dir() else []
+    in_parts = cases.is_dir() or scheduler is not None
+    parts = parquet_parts(cases, skipped) if in_parts else []
     # Links may lead out of the folder, to files and folders that are inputs too.
     folders = {part.path.parent for part in parts if cases.is_dir()}
     protect_inputs([output], [cases, *folders, *(part.path for part in parts)])
-    if by_file:
+    if in_parts:
         check_options(options, "Parquet")
+    if scheduler is not None or (in_parts and not is_one_file(output)):
         scorer = Scorer(engine, next(parts[0].tables(parts[0].empty().columns)), targets, blank, ignore)
-        tally = score_parts(scorer, parts, output, scheduler, advance)
+        tally = score_parts(scorer, parts, output, scheduler, progress)
     else:
-        tables = read_tables(cases, options, skipped, advance)
+        tables = read_parts(parts, progress) if in_parts else read_tables(cases, options, skipped, progress)
         first, tally = next(tables), Tally()
         scorer = Scorer(engine, first, targets, blank, ignore)
         write_cases(scorer.stream(chain([first], tables), tally), output)

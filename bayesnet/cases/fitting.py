@@ -14,11 +14,11 @@ from bayesnet.cases.em import Climb, climb, evaluate
 from bayesnet.cases.matching import Matcher
 from bayesnet.cases.settings import amount, reading_options, whole_number
 from bayesnet.data.dataset import Dataset, Place, joined
-from bayesnet.data.options import Advance
 from bayesnet.data.reading import read_tables
 from bayesnet.display import counted, encodable, listed
 from bayesnet.errors import warn
 from bayesnet.inference.engine import Engine
+from bayesnet.inference.progress import Progress
 from bayesnet.model.graph import Model
 from bayesnet.model.labels import loose
 from bayesnet.model.variable import Array, Variable
@@ -88,13 +88,13 @@ def fit(
     settings: Settings,
     blank: Any,
     ignore: Any,
-    advance: Advance,
+    progress: Progress,
     layout: Mapping[str, Any],
 ) -> tuple[Engine, FitReport]:
     """An engine for the learnt network, and the report. Holds a few bytes per cell."""
     model = engine.model
     skipped: list[str] = []
-    tables = read_tables(cases, reading_options(model, layout), skipped, advance)
+    tables = read_tables(cases, reading_options(model, layout), skipped, progress)
     matcher = Matcher(model, first := next(tables), blank, ignore)
     observed, codes, place = _observed(model, joined(map(matcher.dataset, chain([first], tables))))
     # The cases say nothing about a variable that has nothing observed at or below it.
@@ -106,7 +106,7 @@ def fit(
     if upstream:
         counter = _counter(engine, upstream, observed, codes)
         impossible, inferred = counter.impossible, bool(len(counter.weights))
-        top, objectives, converged = _learn(counter, settings, settings.tolerance * codes.shape[1], advance)
+        top, objectives, converged = _learn(counter, settings, settings.tolerance * codes.shape[1], progress)
         log_likelihood = top.log_likelihood
         variables = (counter.layout.variable_with(v, top.entries) for v in counter.layout.tables)
         learnt = {variable.name: variable for variable in variables}
@@ -150,7 +150,7 @@ def _counter(engine: Engine, upstream: list[int], observed: list[int], codes: Ar
     return Counter(engine, [engine.model.labels.positions[model.labels.names[v]] for v in observed], codes)
 
 
-def _learn(counter: Counter, settings: Settings, enough: float, advance: Advance) -> Climb:
+def _learn(counter: Counter, settings: Settings, enough: float, progress: Progress) -> Climb:
     layout, engine = counter.layout, counter.declared
     present = layout.flat(layout.tables)
     flat = settings.pseudocount
@@ -169,11 +169,11 @@ def _learn(counter: Counter, settings: Settings, enough: float, advance: Advance
     visible = counter.visible
     # The guess weighs as one case, so it only matters in rows of which little is seen directly.
     start = layout.normalised(visible + (1 - _JITTER) * present + _JITTER * noise, present)
-    result = climb(counter, prior, evaluate(counter, prior, start), settings.max_iterations, enough, advance)
+    result = climb(counter, prior, evaluate(counter, prior, start), settings.max_iterations, enough, progress)
     declared = evaluate(counter, prior, present)
     if declared.objective > result.top.objective:
         # The seeded start led to a lower peak than the tables were on already.
-        return climb(counter, prior, declared, settings.max_iterations, enough, advance)
+        return climb(counter, prior, declared, settings.max_iterations, enough, progress)
 
     # A row that no case bears on has only the jitter in it, which must not outlast the search.
     top = result.top

@@ -18,12 +18,12 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from bayesnet.cases.scoring import Scorer, Tally
-from bayesnet.data.options import Advance
 from bayesnet.data.parquet import PARQUET, Part, read_parts
 from bayesnet.data.writing import SEPARATORS, write_cases, write_parquet
 from bayesnet.display import printable, quoted
 from bayesnet.errors import BayesNetError, warn
 from bayesnet.extras import require
+from bayesnet.inference.progress import Progress
 from bayesnet.outputs import copy_access, scratch_beside
 
 CONNECT_SECONDS = 10
@@ -56,7 +56,7 @@ def is_one_file(output: Path) -> bool:
 
 
 def score_parts(
-    scorer: Scorer, parts: Sequence[Part], output: Path, scheduler: str | None, advance: Advance
+    scorer: Scorer, parts: Sequence[Part], output: Path, scheduler: str | None, progress: Progress
 ) -> Tally:
     """Write a file per part into the folder `output`, or all rows into the file `output`."""
     if not is_one_file(output):
@@ -70,13 +70,13 @@ def score_parts(
             enumerate(map(job.score, parts)) if scheduler is None else _on_cluster(job, parts, scheduler)
         ):
             results[number] = result
-            advance(len(results) / len(parts))
+            progress(len(results) / len(parts))
         for number in range(len(parts)):
             tally.add(results[number][1])
         files = [results[number][0] for number in range(len(parts))]
         if is_one_file(output):
             scored = [Part(file, part.shown, {}) for file, part in zip(files, parts, strict=True)]
-            write_cases((table.frame for table in read_parts(scored, advance)), output)
+            write_cases((table.frame for table in read_parts(scored, progress)), output)
         else:
             _publish(dict(zip(_output_names(parts), files, strict=True)), scratch, target)
         return tally

@@ -16,7 +16,7 @@ from bayesnet.display import listed, quoted
 from bayesnet.errors import BayesNetError, UnknownNameError, warn
 from bayesnet.model.graph import Model
 from bayesnet.model.labels import Names, loose
-from bayesnet.model.values import PANDAS_BLANKS, is_missing
+from bayesnet.model.values import PANDAS_BLANKS, is_missing, is_several
 from bayesnet.model.variable import Array, Variable
 
 _UNKNOWN = -2
@@ -29,7 +29,9 @@ class Matcher:
     `columns` has the position of each variable's column, and `unused` the names of the other columns.
     """
 
-    def __init__(self, model: Model, first: Table, blank: Any, ignore: Any, targets: Sequence[int] = ()):
+    def __init__(
+        self, model: Model, first: Table, blank: Any, ignore: Any, targets: Sequence[int] = ()
+    ) -> None:
         self._model = model
         self._blanks = None if blank is None else {"", *map(loose, _texts(blank))}
         names = Names(map(str, first.names + first.index_names))
@@ -133,8 +135,7 @@ class Matcher:
 
 def _texts(values: Any) -> list[str]:
     """One value or several, as text."""
-    several = isinstance(values, Iterable) and not isinstance(values, str)
-    return [] if values is None else list(map(str, values if several else [values]))
+    return [] if values is None else list(map(str, values if is_several(values) else [values]))
 
 
 def _column(table: Table, column: int) -> Dataset | None:

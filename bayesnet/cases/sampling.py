@@ -13,9 +13,9 @@ from bayesnet.cases.families import flat_positions, gate_log_absent
 from bayesnet.cases.settings import whole_number
 from bayesnet.data.dataset import code_type
 from bayesnet.data.frames import frame_maker
-from bayesnet.data.options import Advance
 from bayesnet.errors import TooLargeError
 from bayesnet.inference.engine import Engine
+from bayesnet.inference.progress import Progress
 from bayesnet.model.evidence import Evidence
 from bayesnet.model.variable import Array, Variable
 from bayesnet.outputs import AnyPath
@@ -41,7 +41,7 @@ def sample(engine: Engine, n: int, evidence: Evidence, seed: int | None, backend
 
 
 def sample_file(
-    engine: Engine, output: AnyPath, n: int, evidence: Evidence, seed: int | None, advance: Advance
+    engine: Engine, output: AnyPath, n: int, evidence: Evidence, seed: int | None, progress: Progress
 ) -> None:
     """Write the cases that `sample` gives, a block at a time."""
     make = frame_maker("polars", {variable.name: variable.states for variable in engine.model.variables})
@@ -50,7 +50,7 @@ def sample_file(
     def frames(n: int) -> Iterator[Any]:
         for number, codes in enumerate(blocks(engine, n, evidence, seed), 1):
             yield make(codes)
-            advance(min(1, number * _BLOCK / max(n, 1)))
+            progress(min(1, number * _BLOCK / max(n, 1)))
 
     write_cases(frames(whole_number(n, "n")), Path(output))
 

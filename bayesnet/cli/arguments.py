@@ -52,7 +52,8 @@ class EvidenceCommand(click.Command):
 def check_arguments(net: Network) -> None:
     """Raises BayesNetError with the flag that an argument of the current command seems to lack."""
     ctx = click.get_current_context()
-    arguments, labels = ctx.meta.get(_ARGUMENTS, ()), Names(net.variables)
+    arguments = ctx.meta.get(_ARGUMENTS, ())
+    labels = Names(net.variables if any("=" in text for text, _ in arguments) else ())
     for number, (text, flag) in enumerate(arguments):
         if "=" not in text or labels.find(text) is not None:
             continue

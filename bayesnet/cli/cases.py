@@ -17,7 +17,8 @@ from bayesnet.cli.options import Command, evidence_options, network_options
 from bayesnet.display import counted, printable
 from bayesnet.errors import BayesNetError
 from bayesnet.extras import require
-from bayesnet.network import Network, Progress
+from bayesnet.inference.progress import Progress, unwatched
+from bayesnet.network import Network
 from bayesnet.outputs import whole
 
 _ROW = click.IntRange(1)
@@ -124,7 +125,7 @@ def _rehearse_saving(net: Network, output: Path) -> None:
 def _progress(label: str) -> Iterator[Progress]:
     """A function that takes the share done, and shows it if standard error is a terminal."""
     if not sys.stderr.isatty():
-        yield lambda _share: None
+        yield unwatched
         return
     from rich.console import Console
     from rich.progress import Progress as Bar

@@ -45,7 +45,8 @@ def joined(pieces: Iterable[Dataset]) -> Dataset:
     for column in range(len(parts[0].names)):
         known: dict[Any, int] = {}
         renumbered = [[known.setdefault(state, len(known)) for state in p.states[column]] for p in parts]
-        codes.append(np.concatenate(list(map(recoded, (p.codes[column] for p in parts), renumbered))))
+        own = list(map(recoded, (part.codes[column] for part in parts), renumbered))
+        codes.append(own[0] if len(own) == 1 else np.concatenate(own))
         states.append(tuple(known))
     places = [part.place for part in parts]
     starts = list(accumulate((len(part.codes[0]) for part in parts if part.codes), initial=0))

@@ -23,9 +23,10 @@ import polars as pl
 from bayesnet.data.body import ADVICE, ROW, Body
 from bayesnet.data.frames import Table
 from bayesnet.data.header import Head
-from bayesnet.data.options import Advance, Options
+from bayesnet.data.options import Options
 from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError, reason_of
+from bayesnet.inference.progress import Progress
 
 MAX_LINE = 2**24  # characters
 _FIRST_BLOCK = _BLOCK = 2**22
@@ -39,7 +40,7 @@ _ENCODING = (
 
 
 def read_delimited(
-    path: Path, file: str, options: Options, skipped: list[str], advance: Advance
+    path: Path, file: str, options: Options, skipped: list[str], progress: Progress
 ) -> Iterator[Table]:
     """The table in a text file, gzipped or not. `file` is its name in messages."""
     size = path.stat().st_size
@@ -52,7 +53,7 @@ def read_delimited(
             body = Body(reader.head, file, skipped)
             for frame in body.cases(reader.frames()):
                 yield body.table(frame)
-                advance(raw.tell() / size)
+                progress(raw.tell() / size)
         except UnicodeError as error:
             raise BayesNetError(f"{file} cannot be read as text ({reason_of(error)}). {_ENCODING}") from None
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:

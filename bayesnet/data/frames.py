@@ -56,18 +56,15 @@ class Table:
     def __init__(self, frame: Any, place: Place | None = None, advice: str = "") -> None:
         self.frame, self.place = frame, place or rows_from(0)
         self.advice = advice  # what to do about a row that turns out to be no case
-        self.names: list[Any] = list(frame.column_names if isinstance(self, ArrowTable) else frame.columns)
+        self.names: list[Any] = list(self._names())
         self.index_names: list[Any] = []  # these are read as further columns, after the last
 
     def slice(self, start: int, rows: int) -> Table:
         """Some of the rows, which keep their names."""
-        frame, end = self.frame, start + rows
-        part = frame.iloc[start:end] if isinstance(self, PandasTable) else frame[start:end]
-        return type(self)(part, lambda row: self.place(start + row), self.advice)
+        return type(self)(self.frame.slice(start, rows), lambda row: self.place(start + row), self.advice)
 
     def text_columns(self) -> set[int]:
-        kinds = self.frame.schema.types if isinstance(self, ArrowTable) else self.frame.dtypes
-        return {n for n, kind in enumerate(kinds) if _TEXT.match(str(kind))}
+        return {n for n, kind in enumerate(self._types()) if _TEXT.match(str(kind))}
 
     def dataset(self, wanted: Wanted) -> Dataset:
         """The wanted columns. Expected states only make this quicker: any other value is a state too."""
@@ -75,6 +72,12 @@ class Table:
         return Dataset(
             [names[c] for c in wanted], [e[0] for e in encoded], [e[1] for e in encoded], self.place
         )
+
+    def _names(self) -> Any:
+        return self.frame.columns
+
+    def _types(self) -> Any:
+        return self.frame.dtypes
 
     def _encoded(self, wanted: Wanted) -> list[Encoded]:
         import polars as pl
@@ -132,6 +135,12 @@ def _factorized(column: pl.Series, name: str) -> Encoded:
 class ArrowTable(Table):
     """A pyarrow Table or RecordBatch."""
 
+    def _names(self) -> Any:
+        return self.frame.column_names
+
+    def _types(self) -> Any:
+        return self.frame.schema.types
+
     def _encoded(self, wanted: Wanted) -> list[Encoded]:
         frame = require("polars", "data").from_arrow(self.frame.select(list(wanted)))
         return Table(frame)._encoded(dict(enumerate(wanted.values())))
@@ -148,11 +157,14 @@ class ArrowTable(Table):
 class PandasTable(Table):
     """A pandas DataFrame, whose rows are known by their index."""
 
-    def __init__(self, frame: Any, place: Place | None = None, advice: str = "") -> None:
+    def __init__(self, frame: Any) -> None:
         index = frame.index
         super().__init__(frame, lambda row: f"row {quoted(index[row : row + 1].tolist()[0])} (by index)")
         self._levels = [n for n, name in enumerate(index.names) if name not in (None, *self.names)]
         self.index_names = [index.names[level] for level in self._levels]
+
+    def slice(self, start: int, rows: int) -> Table:
+        return PandasTable(self.frame.iloc[start : start + rows])
 
     def _encoded(self, wanted: Wanted) -> list[Encoded]:
         cells = [column for _, column in self.frame.items()]

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from bayesnet.model.labels import Labels, loose
-
-Advance = Callable[[float], object]  # takes the share of a job that is done
 
 # Written before text in a CSV file that a spreadsheet would otherwise run as a formula.
 TEXT_MARK = "'"

@@ -13,9 +13,9 @@ from urllib.parse import unquote
 import polars as pl
 
 from bayesnet.data.frames import Table, rows_from
-from bayesnet.data.options import Advance
 from bayesnet.display import listed, printable
 from bayesnet.errors import BayesNetError, reason_of
+from bayesnet.inference.progress import Progress
 
 PARQUET = (".parquet", ".pq", ".parq")
 _OTHER_DATA = re.compile(r"(?i)\.(parquet|pq|parq|csv|tsv|xls.?|gz|zip|zst|arrow|feather|orc|avro|jsonl)\b")
@@ -67,7 +67,7 @@ class Part(NamedTuple):
             ) from None
 
 
-def read_parts(parts: list[Part], advance: Advance) -> Iterator[Table]:
+def read_parts(parts: list[Part], progress: Progress) -> Iterator[Table]:
     """The rows of all the parts. A column whose type differs between them gets one that holds them all."""
     empties = [part.empty() for part in parts]
     try:
@@ -83,13 +83,17 @@ def read_parts(parts: list[Part], advance: Advance) -> Iterator[Table]:
                 table.frame = pl.DataFrame(columns)
             yield table
             rows += len(table.frame)
-            advance((number + rows / length) / len(parts))
+            progress((number + rows / length) / len(parts))
 
 
 def is_parquet(path: Path) -> bool:
     """Whether a file says so, by its name or by its first and last bytes."""
-    if path.suffix.lower() in PARQUET or not path.is_file() or path.stat().st_size < 8:
-        return path.suffix.lower() in PARQUET and path.is_file()
+    if not path.is_file():
+        return False
+    if path.suffix.lower() in PARQUET:
+        return True
+    if path.stat().st_size < 8:
+        return False
     with path.open("rb") as file:
         return file.read(4) == b"PAR1" and file.seek(-4, os.SEEK_END) > 0 and file.read() == b"PAR1"
 

@@ -9,10 +9,11 @@ from typing import Any
 
 from bayesnet.data.dataset import Dataset, joined
 from bayesnet.data.frames import Table, tables_of
-from bayesnet.data.options import LAYOUT, Advance, Options, flag
+from bayesnet.data.options import LAYOUT, Options, flag
 from bayesnet.display import printable
 from bayesnet.errors import BayesNetError, reason_of
 from bayesnet.extras import require
+from bayesnet.inference.progress import Progress, unwatched
 
 _ROWS = ("header_row", "first_row", "last_row", "empty_rows")
 
@@ -21,11 +22,11 @@ def read_dataset(source: Any, options: Options, skipped: list[str]) -> Dataset:
     """Every column of a frame or a file, with the states that occur in it."""
     return joined(
         table.dataset(dict.fromkeys(range(len(table.names + table.index_names)), ()))
-        for table in read_tables(source, options, skipped, lambda _share: None)
+        for table in read_tables(source, options, skipped, unwatched)
     )
 
 
-def read_tables(source: Any, options: Options, skipped: list[str], advance: Advance) -> Iterator[Table]:
+def read_tables(source: Any, options: Options, skipped: list[str], progress: Progress) -> Iterator[Table]:
     """At least one table, all with the same columns. What is left out is described in `skipped`."""
     if not isinstance(source, str | PathLike):
         check_options(options, "a frame")
@@ -42,7 +43,7 @@ def read_tables(source: Any, options: Options, skipped: list[str], advance: Adva
             raise BayesNetError(f"{file} {reason}. Give the path of a CSV, TSV, Parquet or xlsx file.")
         if path.is_dir() or parquet.is_parquet(path):
             check_options(options, "Parquet")
-            yield from parquet.read_parts(parquet.parquet_parts(path, skipped), advance)
+            yield from parquet.read_parts(parquet.parquet_parts(path, skipped), progress)
         elif suffix in (".xlsx", ".xlsm"):
             check_options(options, "a workbook", *_ROWS, "sheet")
             from bayesnet.data.workbook import read_workbook
@@ -52,7 +53,7 @@ def read_tables(source: Any, options: Options, skipped: list[str], advance: Adva
             raise BayesNetError(f"{file} is a kind of workbook that is not read. Save it as xlsx or CSV.")
         else:
             check_options(options, "a text file", *_ROWS, "encoding", "quotes")
-            yield from delimited.read_delimited(path, file, options, skipped, advance)
+            yield from delimited.read_delimited(path, file, options, skipped, progress)
     except OSError as error:
         name = printable(str(error.filename or path))
         raise BayesNetError(f"{name} cannot be read ({reason_of(error)}). Check the path.") from error

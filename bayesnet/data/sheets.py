@@ -37,9 +37,8 @@ class Survey(NamedTuple):
     """Rows count from 1 and columns from 0."""
 
     valued: pl.DataFrame  # row and column of the first cells that hold a value
-    lost: (
-        pl.DataFrame
-    )  # row, column, letters and value of cells that calamine may misread; null if uncomputed
+    # Row, column, letters and value of the cells that calamine may misread. An uncomputed value is null.
+    lost: pl.DataFrame
     merged: list[tuple[int, int, int, int]]  # top, left, bottom, right
 
 

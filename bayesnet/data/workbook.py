@@ -116,10 +116,8 @@ def _restored(text: pl.DataFrame, found: Survey) -> pl.DataFrame:
     (height, width), left = text.shape, _first_column(text, found.valued)
     lost = found.lost.filter(pl.col("column").is_between(left, left + width - 1), pl.col("row") <= height)
     lost = lost.sort("column", "row")
-    cells, places = (
-        pl.concat(text.get_columns(), rechunk=True),
-        (lost["column"] - left) * height + lost["row"] - 1,
-    )
+    cells = pl.concat(text.get_columns(), rechunk=True)
+    places = (lost["column"] - left) * height + lost["row"] - 1
     shown = cells.gather(places)
     is_date = shown.str.contains(":").fill_null(False)
     cells = cells.scatter(places, shown.zip_with(is_date, lost["value"].fill_null("0")))
@@ -171,9 +169,8 @@ def _as_typed(text: pl.Series, typed: pl.Series) -> pl.Series:
             return text
         if ((typed == typed.floor()) & (typed.abs() < 2**53)).all():
             typed = typed.cast(pl.Int64)
-    elif (
-        typed.dtype == pl.Datetime and (typed.dt.year() < 1900).all()
-    ):  # the day before a spreadsheet's first
+    elif typed.dtype == pl.Datetime and (typed.dt.year() < 1900).all():
+        # A time without a date is stored on the day before a spreadsheet's first.
         typed = typed.dt.time()
     elif typed.dtype == pl.Datetime and (typed == typed.dt.truncate("1d")).all():
         typed = typed.dt.date()

@@ -33,6 +33,7 @@ _READERS = {
     ".dnet": "netica",
     ".uai": "uai",
 }
+READ_EXTENSIONS = (*SCENARIO_EXTENSIONS, *_READERS)
 # Each of these has `write(model) -> Iterator[str]`, which yields lines.
 _WRITERS = {
     ".yaml": "yaml_writer",
@@ -84,7 +85,7 @@ def read(path: str | PathLike[str]) -> Document:
     """The network in a file. Raises InvalidNetworkError."""
     file, extension = printable(os.fspath(path)), extension_of(path)
     # A path without an extension, such as a pipe, is a scenario.
-    known = extension in ("", *SCENARIO_EXTENSIONS, *_READERS)
+    known = extension in ("", *READ_EXTENSIONS)
     if not known and os.path.isfile(path):
         raise InvalidNetworkError(
             f"the extension {quoted(extension)} names no format that bayesnet reads",

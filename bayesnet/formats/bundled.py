@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError
-from bayesnet.formats import _READERS, SCENARIO_EXTENSIONS, extension_of
+from bayesnet.formats import READ_EXTENSIONS, extension_of
 from bayesnet.model.labels import Labels, loose
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -51,9 +51,7 @@ def _with_extensions(path: Path) -> list[str]:
         alike = [
             other for other in path.parent.iterdir() if loose(other.name).startswith(f"{loose(path.name)}.")
         ]
-        return sorted(
-            str(other) for other in alike if extension_of(other) in (*SCENARIO_EXTENSIONS, *_READERS)
-        )
+        return sorted(str(other) for other in alike if extension_of(other) in READ_EXTENSIONS)
     return []
 
 

@@ -11,7 +11,7 @@ from bayesnet.errors import BayesNetError, InvalidNetworkError
 from bayesnet.model.graph import Model
 from bayesnet.model.labels import loose
 from bayesnet.model.numbers import to_fraction
-from bayesnet.model.values import PANDAS_BLANKS, is_missing
+from bayesnet.model.values import PANDAS_BLANKS, is_missing, is_several
 from bayesnet.model.variable import Variable
 
 ByName = Mapping[str, Any]
@@ -171,17 +171,11 @@ def _by_position(model: Model, values: ByName, argument: str) -> dict[int, Any]:
     return found
 
 
-def _is_several(value: object) -> bool:
-    return (
-        isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0
-    )
-
-
 def _is_blank(variable: Variable, value: Any) -> bool:
     """Whether a value is empty text, None, or the missing value of NumPy or pandas."""
     if isinstance(value, str):
         return not value.strip() and variable.labels.find(value) is None
-    return not _is_several(value) and is_missing(value)
+    return not is_several(value) and is_missing(value)
 
 
 def _read_observed(variable: Variable, value: Any) -> Allowed | None:
@@ -204,7 +198,7 @@ def _read_states(variable: Variable, value: Any) -> Allowed:
             "Pass them as likelihood for an uncertain observation, or as do to set its distribution."
         )
     states = set()
-    for state in value if _is_several(value) else [value]:
+    for state in value if is_several(value) else [value]:
         if _is_blank(variable, state):
             raise BayesNetError(
                 f"{name} has a blank, {quoted(state)}, in place of a state. "
@@ -219,7 +213,7 @@ def _read_states(variable: Variable, value: Any) -> Allowed:
 def _read_forced(variable: Variable, value: Any) -> Forced:
     if hasattr(value, "items"):
         return _read_distribution(variable, value)
-    states = list(value) if _is_several(value) else [value]
+    states = list(value) if is_several(value) else [value]
     if len(states) > 1 and len({variable.labels.find(state) for state in states} - {None}) != 1:
         raise BayesNetError(
             f"do sets {quoted(variable.name)} to several states. Name one, or write each state with its "
@@ -236,7 +230,7 @@ def _read_distribution(variable: Variable, written: Any) -> Forced:
 
     for state, chance in written.items():
         variable.state(state)  # a wrong name is an UnknownNameError, as in any other evidence
-        if _is_several(chance):
+        if is_several(chance):
             raise BayesNetError(
                 f"do gives {quoted(state)} of {quoted(variable.name)} several numbers. "
                 "Give each state one probability: an intervention does not depend on the parents."
@@ -259,7 +253,7 @@ def _weights(variable: Variable, written: Any) -> tuple[Fraction, ...]:
     if hasattr(written, "items"):
         pairs = [(variable.state(state), weight) for state, weight in written.items()]
     else:
-        pairs = list(enumerate(written)) if _is_several(written) and not isinstance(written, set) else []
+        pairs = list(enumerate(written)) if is_several(written) and not isinstance(written, set) else []
     if sorted(state for state, _ in pairs) != list(range(len(variable.states))):
         raise BayesNetError(f"{subject} needs one weight for each of its states: {listed(variable.states)}")
     try:

@@ -11,6 +11,7 @@ from typing import Any
 from bayesnet.display import printable
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.model.labels import Names
+from bayesnet.model.values import is_several
 from bayesnet.model.variable import Variable
 
 
@@ -47,7 +48,7 @@ class Model:
         error = self.labels.unknown(name, "a variable")
         if isinstance(name, Mapping):
             error.remedy = "Name one here. Evidence goes in given=, and probability(event) takes a mapping."
-        elif isinstance(name, Iterable) and not isinstance(name, str | bytes):
+        elif is_several(name):
             error.remedy = (
                 "Name one here. For several, use marginals([...]) for each, or joint([...]) together."
             )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
@@ -43,6 +44,13 @@ def name_of(value: Any) -> str:
             if candidate == value and not isinstance(candidate.item(), int):
                 return str(candidate.item())
     return str(value)
+
+
+def is_several(value: object) -> bool:
+    """Whether it holds several values, as a list or a column does and text does not."""
+    return (
+        isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0
+    )
 
 
 def is_missing(value: Any) -> bool:
