@@ -13,10 +13,10 @@ from bayesnet.display import Probability, encodable, listed, printable, quoted
 from bayesnet.errors import BayesNetError
 from bayesnet.inference import queries
 from bayesnet.inference.engine import Engine
-from bayesnet.inference.progress import Progress, unwatched
 from bayesnet.inference.results import Assignment, Distribution, Joint, Marginals
-from bayesnet.model.evidence import ByName, read_event, read_evidence
+from bayesnet.language.evidence import ByName, read_event, read_evidence
 from bayesnet.model.variable import Variable
+from bayesnet.progress import Progress, unwatched
 
 if TYPE_CHECKING:
     from bayesnet.analysis.explanation import Explanation
@@ -63,7 +63,7 @@ class Network:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Network:
         """A network from the shape of a scenario file. Raises InvalidNetworkError."""
-        from bayesnet.model.builder import build_model
+        from bayesnet.language.builder import build_model
 
         return cls(Engine(build_model(data)))
 
@@ -92,7 +92,7 @@ class Network:
 
     def with_parameters(self, values: Mapping[str, Any] | None = None, /, **named: Any) -> Network:
         """A network with other parameter values. Only the tables that use them are rebuilt."""
-        from bayesnet.model.builder import with_parameters
+        from bayesnet.language.builder import with_parameters
 
         return Network(self._engine.with_model(with_parameters(self._model, {**(values or {}), **named})))
 
@@ -443,6 +443,11 @@ class Network:
         from bayesnet.render.diagram import preview
 
         return preview(self._engine)
+
+
+def engine_of(network: Network) -> Engine:
+    """What lies behind the front door, for scenarios and commands."""
+    return network._engine
 
 
 def load(path: str | PathLike[str]) -> Network:

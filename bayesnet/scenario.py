@@ -24,14 +24,15 @@ from bayesnet.display import (
 from bayesnet.errors import BayesNetError, ImpossibleEvidenceError, InvalidNetworkError, TooLargeError
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.results import Distribution, Marginals
-from bayesnet.model.evidence import describe_forced, read_evidence
+from bayesnet.language.evidence import read_evidence
+from bayesnet.model.evidence import describe_forced
 from bayesnet.model.graph import Model
-from bayesnet.network import Network
+from bayesnet.network import Network, engine_of
 
 if TYPE_CHECKING:
     from bayesnet.analysis.explanation import Explanation
     from bayesnet.formats import Document
-    from bayesnet.model.questions import Expectation, Question
+    from bayesnet.language.questions import Expectation, Question
     from bayesnet.render.diagram import Diagram
 
 # Fractions cost about a thousand times what floats do, and their digits grow with each variable.
@@ -102,7 +103,7 @@ class Answer(Mapping[str, Distribution]):
         return self.network.draw(marked, **{"title": title, **self.question.evidence, **options})
 
     def _conditions(self) -> list[str]:
-        question, model = self.question, self.network._model
+        question, model = self.question, engine_of(self.network).model
         evidence = read_evidence(model, **question.evidence)
         findings = [finding.describe(model) for finding in evidence.findings(model)]
         forced = [describe_forced(model.variables[v], to) for v, to in evidence.do.items()]
@@ -174,7 +175,7 @@ class Scenario:
         With `exact` as None, answers are Fractions where that is cheap. An unmet `expect` raises
         nothing: see `ok` and each answer's `checks`.
         """
-        from bayesnet.model.questions import Question
+        from bayesnet.language.questions import Question
 
         answers = Answers()
         for number, question in enumerate(self.questions or [Question(ask=tuple(self.network.variables))]):
@@ -199,7 +200,7 @@ class Scenario:
             error.args = (f"{self.place(number)}: {error}",)
             raise
         except BayesNetError as error:
-            from bayesnet.model.fields import placed
+            from bayesnet.language.fields import placed
 
             with self.document.locating():
                 raise placed(error, "questions", number) from None
@@ -219,20 +220,20 @@ def load_scenario(path: str | PathLike[str]) -> Scenario:
 
 
 def _scenario(network: Network, document: Document) -> Scenario:
-    from bayesnet.model.fields import at
+    from bayesnet.language.fields import at
 
     questions = []
     with document.locating():
         for number, written in enumerate(document.model.questions):
             with at("questions", number):
-                questions.append(_question(network._model, written))
+                questions.append(_question(engine_of(network).model, written))
     return Scenario(network, tuple(questions), document)
 
 
 def _question(model: Model, written: Any) -> Question:
-    from bayesnet.model.fields import find
+    from bayesnet.language.fields import find
+    from bayesnet.language.questions import read_question
     from bayesnet.model.labels import Labels
-    from bayesnet.model.questions import read_question
 
     question = read_question(model, written)
     if question.show:
@@ -263,7 +264,7 @@ def _answer(network: Network, question: Question, exact: bool | None) -> Answer:
 
 
 def _is_cheap(network: Network, names: list[str], evidence: Mapping[str, Any]) -> bool:
-    model = network._model
+    model = engine_of(network).model
     upstream = model.ancestors(model.positions([*names, *evidence["given"], *evidence["likelihood"]]))
     if len(upstream) > _EXACT_VARIABLES or sum(model.variables[v].rows.size for v in upstream) > _EXACT_WORK:
         return False

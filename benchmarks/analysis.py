@@ -117,7 +117,7 @@ def _upstream_entries(case: Case) -> Iterator[tuple[str, dict[str, int], int]]:
     ancestors = {case.peer.variable(node).name() for name in named for node in case.peer.ancestors(name)}
     for name in sorted(ancestors.union(named)):
         variable = case.net.variables[name]
-        for *states, column in np.ndindex(*variable.parent_sizes, len(variable.states)):
+        for *states, column in np.ndindex(*variable.conditional.parent_sizes, len(variable.states)):
             yield name, dict(zip(variable.parents, states, strict=True)), column
 
 

@@ -84,7 +84,7 @@ class BayesianCpp:
         self.variables = {
             v.name: bayesian.Variable(i, v.name, len(v.states)) for i, v in enumerate(own.values())
         }
-        self.states = {name: variable.labels.positions for name, variable in own.items()}
+        self.states = {name: variable.domain.positions for name, variable in own.items()}
         self.factors = [
             bayesian.Potential([self.variables[n] for n in (*v.parents, v.name)], v.table.ravel().tolist())
             for v in own.values()

@@ -27,7 +27,7 @@ def declared(net: bn.Network) -> dict[str, Any]:
     """The data that builds a generated network, with lists for tables."""
     variables = {}
     for name, own in net.variables.items():
-        table = own.rows.reshape(*own.parent_sizes, -1).tolist()
+        table = own.rows.reshape(*own.conditional.parent_sizes, -1).tolist()
         numbers = {"parents": list(own.parents), "table": table} if own.parents else {"prior": table}
         variables[name] = {"states": list(own.states)} | numbers
     return {"variables": variables}

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import bayesnet as bn
-from bayesnet.model.builder import row_derivatives
+from bayesnet.language.builder import row_derivatives
 
 PARENTS = {
     "A": {"states": ["a0", "a1"], "prior": "uniform"},
@@ -23,7 +23,7 @@ def network(parameters=None, **variables):
 
 
 def exact(net, name):
-    return net.variables[name].exact_rows().tolist()
+    return net.variables[name].conditional.exact_rows().tolist()
 
 
 def child(table):
@@ -255,7 +255,7 @@ def test_row_derivatives_agree_with_finite_differences(parameter):
     moved = net.with_parameters({parameter: net.parameters[parameter] + step})
     derivatives = row_derivatives(net._model, parameter)
     for position, (name, variable) in enumerate(net.variables.items()):
-        slopes = (moved.variables[name].exact_rows() - variable.exact_rows()) / step
+        slopes = (moved.variables[name].conditional.exact_rows() - variable.conditional.exact_rows()) / step
         assert abs(slopes - derivatives.get(position, 0)).max() < 10 * step
 
 

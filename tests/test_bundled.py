@@ -11,10 +11,10 @@ import bayesnet as bn
 from bayesnet.cli import main
 from bayesnet.formats.bundled import bundled_names, bundled_path
 from bayesnet.formats.yaml_reader import parse
-from bayesnet.model.builder import SCENARIO_KEYS
-from bayesnet.model.declarations import VARIABLE_KEYS
-from bayesnet.model.gates import GATE_KEYS
-from bayesnet.model.questions import QUESTION_KEYS
+from bayesnet.language.builder import SCENARIO_KEYS
+from bayesnet.language.declarations import VARIABLE_KEYS
+from bayesnet.language.gates import GATE_KEYS
+from bayesnet.language.questions import QUESTION_KEYS
 from bayesnet.scenario import load_scenario
 
 

@@ -14,7 +14,7 @@ import pytest
 
 import bayesnet as bn
 from bayesnet.display import percent
-from bayesnet.model.evidence import read_evidence
+from bayesnet.language.evidence import read_evidence
 from bayesnet.render import picture
 from bayesnet.render.diagram import draw_series
 from bayesnet.render.renderer import render

@@ -195,7 +195,7 @@ def test_a_negative_entry_left_by_single_precision_is_zero(load, tmp_path, name)
     load(name, text.replace("0.35", "-1.19e-7")).save(tmp_path / "a.yaml")
     for net in (bn.load(tmp_path / name), bn.load(tmp_path / "a.yaml")):
         *_, lawn = net.variables.values()
-        assert lawn.table[5].tolist() == lawn.exact_rows()[5].tolist() == [1, 0]
+        assert lawn.table[5].tolist() == lawn.conditional.exact_rows()[5].tolist() == [1, 0]
     with pytest.raises(bn.InvalidNetworkError, match="holds -1e-05"):
         load(name, text.replace("0.35", "-1e-5"))
 

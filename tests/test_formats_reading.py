@@ -284,7 +284,10 @@ def test_a_damaged_file_gives_a_network_or_our_error(load, name):
                 continue
         opened += 1
         for variable in net.variables.values():
-            assert variable.table.shape == (math.prod(variable.parent_sizes), len(variable.states))
+            assert variable.table.shape == (
+                math.prod(variable.conditional.parent_sizes),
+                len(variable.states),
+            )
             assert variable.table.min() >= 0 and np.allclose(variable.table.sum(axis=1), 1, atol=1e-12)
     assert 0 < opened < len(damaged)
 

@@ -8,7 +8,7 @@ import pytest
 
 import bayesnet as bn
 from bayesnet.inference import batch, draws, passes, program, queries, refining, routes, switching, tracing
-from bayesnet.model.evidence import read_evidence
+from bayesnet.language.evidence import read_evidence
 from tests.oracle import RandomNetwork
 
 SEEDS = range(60)

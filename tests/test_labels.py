@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 import bayesnet as bn
-from bayesnet.model.labels import Labels
+from bayesnet.model.domains import Domain
 
 
 def uniform(states, **others):
@@ -51,7 +51,7 @@ def test_a_state_made_from_a_value_is_found_by_it_in_any_type(kind):
     if kind == "durations":
         forms["text"] = ["0 days 00:30:00", "1 day, 0:00:00", "2 days 02:00:00"]
     for maker, states in forms.items():
-        labels = uniform(states).variables["X"].labels
+        labels = uniform(states).variables["X"].domain
         for seeker, values in forms.items():
             assert list(map(labels.find, values)) == list(range(len(values))), (maker, seeker)
 
@@ -72,9 +72,9 @@ def test_states_made_from_values_keep_their_names_when_saved(kind, extension, tm
 
 
 def test_values_that_differ_stay_apart():
-    assert Labels(["0.1", "123456790"]).find(0.1000001) is None
-    assert Labels(["0.1", "123456790"]).find(123456792.0) is None
-    days = Labels(["2024-01-31", "2024-01-31 00:00:00.000000001", "2024-01-31 12:00:00+00:00"])
+    assert Domain(["0.1", "123456790"]).find(0.1000001) is None
+    assert Domain(["0.1", "123456790"]).find(123456792.0) is None
+    days = Domain(["2024-01-31", "2024-01-31 00:00:00.000000001", "2024-01-31 12:00:00+00:00"])
     assert days.find(np.datetime64("2024-01-31T00:00:00.000000001")) == 1
     assert (
         days.find(pd.Timestamp("2024-01-31 13:00", tz="Europe/Paris")) == days.find("2024-01-31T12:00Z") == 2
@@ -120,7 +120,7 @@ def test_text_that_looks_missing_is_a_state():
 )
 def test_one_and_zero_match_yes_and_no_by_meaning(pair):
     for names in (pair, pair[::-1]):
-        find = Labels(names).find
+        find = Domain(names).find
         assert {names[find(v)] for v in (1, 1.0, "1", np.int8(1), True, np.True_, "YES", "true")} == {pair[0]}
         assert {names[find(v)] for v in (0, 0.0, "0", np.float32(0), False, "no", " False")} == {pair[1]}
         assert {find(v) for v in (2, -1, 0.5, "", "maybe", None, np.nan, pd.NA)} == {None}
@@ -141,7 +141,7 @@ def test_one_and_zero_match_yes_and_no_by_meaning(pair):
     ],
 )
 def test_other_states_are_not_yes_or_no(names, value):
-    assert Labels(names).find(value) is None
+    assert Domain(names).find(value) is None
 
 
 def test_variables_named_0_and_1_are_not_no_and_yes():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import bayesnet as bn
-from bayesnet.model.numbers import to_fraction
+from bayesnet.language.numbers import to_fraction
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,7 @@ def test_declared_states_keep_their_order_and_names():
 
 
 def test_uniform_where_shares_the_chance_among_the_allowed_states():
-    rows = build(uniform_where="X != Door", states=["A", "B", "Y", "Z"]).exact_rows().tolist()
+    rows = build(uniform_where="X != Door", states=["A", "B", "Y", "Z"]).conditional.exact_rows().tolist()
     third = F(1, 3)
     assert rows == [[0, third, third, third], [third, 0, third, third], [F(1, 4)] * 4]
 

@@ -16,8 +16,8 @@ from bayesnet.analysis.indicators import NO, YES, Extension
 from bayesnet.analysis.updates import Belief
 from bayesnet.errors import TooLargeError
 from bayesnet.inference.engine import Engine
+from bayesnet.model.conditionals import Array
 from bayesnet.model.evidence import Evidence, Finding
-from bayesnet.model.variable import Array
 
 # From here on, a plan for each subset costs more than starting the batch executor.
 _MANY_FINDINGS = 100

@@ -15,8 +15,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesnet.display import Probability
+from bayesnet.model.conditionals import Array
 from bayesnet.model.graph import Model
-from bayesnet.model.variable import Array, Variable
+from bayesnet.model.variable import Variable
 
 # A difference this small, beside the numbers subtracted, is rounding.
 _NOISE = 1e-13
@@ -70,8 +71,8 @@ class Entries:
         self.values = flat_entries(list(self._variables.values()), exact)
         heights, widths = zip(*(variable.rows.shape for variable in self._variables.values()), strict=True)
         self._rows = _Runs(np.repeat(widths, heights))
-        # At most one row of a table applies in any world. A gate has a table for its leak and for each cause.
-        self._tables = _Runs(np.concatenate(list(map(_table_heights, self._variables.values()))))
+        self._blocks_of = {v: variable.conditional.blocks() for v, variable in self._variables.items()}
+        self._blocks = _Runs(np.array([b.stop - b.start for own in self._blocks_of.values() for b in own]))
         self.remainders = self._rows.others(self.values)
         self.movable = self._rows.spread(self._rows.lengths > 1)
 
@@ -105,17 +106,17 @@ class Entries:
             parts[alone] = self._rows.others(own)[alone]
             wholes[alone] += np.maximum(self._rows.spread(self._rows.lengths)[alone] - 1, 1).tolist()
         own, rest = share * own, share * (parts / wholes)
-        bypassing = self._tables.spread(self._bypassing(gradients, masses))
-        elsewhere = self._rows.spread(share * (bypassing + self._tables.others(self._rows.totals(masses))))
+        bypassing = self._blocks.spread(self._bypassing(gradients, masses))
+        elsewhere = self._rows.spread(share * (bypassing + self._blocks.others(self._rows.totals(masses))))
         return _Line(elsewhere + rest, elsewhere + own, own - rest, own + rest)
 
     def _bypassing(self, gradients: Gradients, masses: Array) -> Array:
-        """For each table, the share of the weight that passes through none of its rows."""
-        firing = self._tables.totals(masses[self._rows.starts])
+        """For each block, the share of the evidence's probability in which none of its rows is used."""
+        firing = self._blocks.totals(masses[self._rows.starts])
         shares = np.zeros_like(firing)
         first = 0
-        for position, variable in self._variables.items():
-            count = len(_table_heights(variable))
+        for position, blocks in self._blocks_of.items():
+            count = len(blocks)
             if position not in gradients:
                 shares[first : first + count] = 1
             elif count > 1:
@@ -153,9 +154,7 @@ class Response(NamedTuple):
 
 
 def flat_entries(variables: Sequence[Variable], exact: bool) -> Array:
-    tables = [(variable.exact_rows() if exact else variable.rows).ravel() for variable in variables]
+    tables = [
+        (variable.conditional.exact_rows() if exact else variable.rows).ravel() for variable in variables
+    ]
     return np.concatenate(tables) if tables else np.zeros(0)
-
-
-def _table_heights(variable: Variable) -> Sequence[int]:
-    return (1, *variable.parent_sizes) if variable.kind == "noisy_or" else (len(variable.rows),)

@@ -19,7 +19,8 @@ from bayesnet.display import Probability, log_of
 from bayesnet.errors import BayesNetError, TooLargeError
 from bayesnet.inference import queries
 from bayesnet.inference.engine import Engine
-from bayesnet.model.evidence import ByName, Evidence, timing_note
+from bayesnet.language.evidence import ByName
+from bayesnet.model.evidence import Evidence, timing_note
 from bayesnet.model.labels import Labels
 
 if TYPE_CHECKING:

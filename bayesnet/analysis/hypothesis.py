@@ -16,7 +16,8 @@ from bayesnet.display import printable
 from bayesnet.errors import BayesNetError
 from bayesnet.inference import queries
 from bayesnet.inference.engine import Engine
-from bayesnet.model.evidence import Allowed, ByName, Evidence, read_event, states_of
+from bayesnet.language.evidence import ByName, read_event
+from bayesnet.model.evidence import Allowed, Evidence, states_of
 from bayesnet.model.graph import Model
 
 Event = dict[int, Allowed]

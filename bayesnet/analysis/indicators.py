@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from bayesnet.analysis.hypothesis import Event
+from bayesnet.model.conditionals import Array, Table
+from bayesnet.model.domains import domain_of
 from bayesnet.model.evidence import Finding, Forced, distribution_of, states_of
 from bayesnet.model.graph import Model
-from bayesnet.model.variable import Array, Variable
+from bayesnet.model.variable import Variable
 
 YES, NO = 0, 1
 
@@ -43,19 +44,11 @@ class Extension:
         """Build an intervention into the model."""
         old = self._variables[variable]
         row = np.array([distribution_of(forced, len(old.states))], dtype=float)
-        self._variables[variable] = replace(
-            old, parents=(), parent_sizes=(), rows=row, written=None, kind="table"
-        )
+        self._variables[variable] = Variable(old.name, old.domain, (), Table(row))
 
     def _child(self, parents: Sequence[int], chances: Array) -> int:
         own = [self._variables[parent] for parent in parents]
-        self._variables.append(
-            Variable(
-                f"{self._prefix}{len(self._variables)}",
-                ("yes", "no"),
-                tuple(parent.name for parent in own),
-                tuple(len(parent.states) for parent in own),
-                np.stack([chances, 1 - chances], axis=1),
-            )
-        )
+        table = Table(np.stack([chances, 1 - chances], axis=1), tuple(len(parent.states) for parent in own))
+        name, names = f"{self._prefix}{len(self._variables)}", tuple(parent.name for parent in own)
+        self._variables.append(Variable(name, domain_of(("yes", "no")), names, table))
         return len(self._variables) - 1

@@ -17,8 +17,8 @@ from bayesnet.analysis.wording import ROUNDING, decimal, with_evidence
 from bayesnet.display import bar, percent
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.factors import setting_of
+from bayesnet.model.conditionals import Array
 from bayesnet.model.evidence import Evidence, timing_note
-from bayesnet.model.variable import Array
 
 _MOST_SHOWN = 15
 

@@ -26,8 +26,8 @@ from bayesnet.inference.factors import Scope, setting_of
 from bayesnet.inference.limits import Limits
 from bayesnet.inference.ordering import elimination_order
 from bayesnet.inference.plan import Plan, plan_elimination
+from bayesnet.model.conditionals import Array
 from bayesnet.model.evidence import Evidence
-from bayesnet.model.variable import Array
 
 # Past these, arithmetic outweighs Python, and queries by state have pruning and slicing on their side.
 _MOST_FACTORS = 250

@@ -9,10 +9,11 @@ import numpy as np
 
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.inference.engine import Engine
-from bayesnet.model.builder import parameter_name, reread, with_parameters
+from bayesnet.language.builder import parameter_name, reread, with_parameters
+from bayesnet.language.parameters import Dual, exact
+from bayesnet.model.conditionals import Array
 from bayesnet.model.graph import Model
-from bayesnet.model.parameters import Dual, exact
-from bayesnet.model.variable import Array, Variable
+from bayesnet.model.variable import Variable
 
 _HALVINGS = 64
 _HAIR = Fraction(1, 10**15)
@@ -73,7 +74,7 @@ class Dial:
         value, variables = self.value, self._engine.model.variables
 
         def scales(position: int) -> bool:
-            rows = variables[position].exact_rows()
+            rows = variables[position].conditional.exact_rows()
             return bool(((rows > 0) & (value * slopes[position] >= rows)).any())
 
         side = abs(value)
@@ -97,7 +98,7 @@ def tied_entries(model: Model) -> dict[int, Array]:
 
 def _gap(variable: Variable) -> Fraction:
     """How far the worst row, as written, is from summing to 1."""
-    rows = variable.rows if variable.written is None else variable.written
+    rows = variable.rows if variable.conditional.written is None else variable.conditional.written
     return Fraction(max(abs(sum(map(exact, row)) - 1) for row in rows.tolist()))
 
 

@@ -15,8 +15,9 @@ from bayesnet.analysis.report import Block, Heading, Report, Table
 from bayesnet.analysis.wording import chance, decimal, figure, for_json
 from bayesnet.display import Probability, encodable
 from bayesnet.errors import TooLargeError
+from bayesnet.model.conditionals import Array
 from bayesnet.model.graph import Model
-from bayesnet.model.variable import Array, Variable
+from bayesnet.model.variable import Variable
 
 if TYPE_CHECKING:
     from bayesnet.render.charts import Chart
@@ -98,20 +99,9 @@ class Columns:
         if index < len(self.parameters):
             return self.parameters[index]
         variable, row, column = self.entry(index)
-        condition = self._condition(variable, row)
+        parents = [self._model.variables[self._model.labels.positions[name]] for name in variable.parents]
+        condition = variable.conditional.condition(row, [(parent.name, parent.states) for parent in parents])
         return f"P({variable.name}={variable.states[column]}{' | ' if condition else ''}{condition})"
-
-    def _condition(self, variable: Variable, row: int) -> str:
-        model = self._model
-        parents = [model.variables[model.labels.positions[name]] for name in variable.parents]
-        if variable.kind == "noisy_or":
-            causes = (f"{parent.name}={state} alone" for parent in parents for state in parent.states)
-            return next(islice(causes, row - 1, None)) if row else "leak"
-        parts = []
-        for parent in reversed(parents):
-            row, state = divmod(row, len(parent.states))
-            parts.append(f"{parent.name}={parent.states[state]}")
-        return ", ".join(reversed(parts))
 
 
 class _Number:

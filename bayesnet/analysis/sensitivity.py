@@ -21,10 +21,11 @@ from bayesnet.display import Probability, quoted
 from bayesnet.errors import BayesNetError, ImpossibleEvidenceError, InvalidNetworkError, TooLargeError
 from bayesnet.inference import queries
 from bayesnet.inference.engine import Engine
-from bayesnet.model.builder import row_derivatives
-from bayesnet.model.evidence import ByName, Evidence, timing_note
-from bayesnet.model.numbers import to_fraction
-from bayesnet.model.variable import Array
+from bayesnet.language.builder import row_derivatives
+from bayesnet.language.evidence import ByName
+from bayesnet.language.numbers import to_fraction
+from bayesnet.model.conditionals import Array
+from bayesnet.model.evidence import Evidence, timing_note
 
 MOST_ENTRIES = 5_000_000
 _PROBES_EACH_SIDE = 4
@@ -41,7 +42,7 @@ def sensitivity(
     model = engine.model
     claim, reach = read_hypothesis(model, hypothesis), _read_swing(swing, relative)
     # A rule is a definition: its entries are not estimates that could be off.
-    tables = {position for position, variable in enumerate(model.variables) if variable.kind != "rule"}
+    tables = {position for position, variable in enumerate(model.variables) if variable.conditional.estimated}
     entries = sum(model.variables[position].rows.size for position in tables)
     if entries > MOST_ENTRIES:
         raise TooLargeError(

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from bayesnet.errors import BayesNetError
 from bayesnet.inference.factors import setting_of
-from bayesnet.model.evidence import ByName, read_evidence
+from bayesnet.language.evidence import ByName, read_evidence
 from bayesnet.model.graph import Model
 
 Names = str | Iterable[str]

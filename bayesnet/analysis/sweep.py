@@ -17,8 +17,8 @@ from bayesnet.errors import BayesNetError
 from bayesnet.inference import queries
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.results import Distribution
+from bayesnet.language.numbers import to_fraction
 from bayesnet.model.evidence import Evidence, timing_note
-from bayesnet.model.numbers import to_fraction
 
 if TYPE_CHECKING:
     from bayesnet.render.charts import Chart

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayesnet.cases.families import flat_positions, gate_log_absent
 from bayesnet.cases.layout import Layout
 from bayesnet.cases.unsettled import Unsettled
 from bayesnet.inference.engine import Engine
-from bayesnet.model.variable import Array
+from bayesnet.model.conditionals import Array, flat_positions
 
 
 class Counter:
@@ -79,16 +78,8 @@ class Counter:
         model, states = self.layout.model, dict(zip(self.columns, complete, strict=True))
         logs = np.zeros(cases := complete.shape[1])
         for v, variable in enumerate(model.variables):
-            if variable.kind == "table" or not cases:
-                continue
-            parents = [states[parent] for parent in model.parents[v]]
-            with np.errstate(divide="ignore"):
-                if variable.kind == "noisy_or":
-                    absent = gate_log_absent(variable, parents, cases)
-                    logs += np.where(states[v], absent, np.log(-np.expm1(absent)))
-                else:
-                    rows = flat_positions(parents, variable.parent_sizes, cases)
-                    logs += np.log(variable.rows[rows, states[v]])
+            if cases and not variable.conditional.counted:
+                logs += variable.conditional.log_chances([states[p] for p in model.parents[v]], states[v])
         return logs
 
 

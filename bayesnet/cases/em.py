@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesnet.cases.counting import Counter, weighted_logs
-from bayesnet.inference.progress import Progress
-from bayesnet.model.variable import Array
+from bayesnet.model.conditionals import Array
+from bayesnet.progress import Progress
 
 
 class Point(NamedTuple):

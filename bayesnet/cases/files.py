@@ -14,8 +14,8 @@ from bayesnet.data.reading import check_options, read_tables
 from bayesnet.display import counted, encodable, listed, printable
 from bayesnet.extras import require
 from bayesnet.inference.engine import Engine
-from bayesnet.inference.progress import Progress
 from bayesnet.outputs import AnyPath, protect_inputs
+from bayesnet.progress import Progress
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,11 @@ from bayesnet.data.reading import read_tables
 from bayesnet.display import counted, encodable, listed
 from bayesnet.errors import warn
 from bayesnet.inference.engine import Engine
-from bayesnet.inference.progress import Progress
+from bayesnet.model.conditionals import Array
 from bayesnet.model.graph import Model
 from bayesnet.model.labels import loose
-from bayesnet.model.variable import Array, Variable
+from bayesnet.model.variable import Variable
+from bayesnet.progress import Progress
 
 # How much of EM's starting tables is random: enough to tell hidden states apart and to lift zeros.
 _JITTER = 0.1

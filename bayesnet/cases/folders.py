@@ -23,8 +23,8 @@ from bayesnet.data.writing import SEPARATORS, write_cases, write_parquet
 from bayesnet.display import printable, quoted
 from bayesnet.errors import BayesNetError, warn
 from bayesnet.extras import require
-from bayesnet.inference.progress import Progress
 from bayesnet.outputs import copy_access, scratch_beside
+from bayesnet.progress import Progress
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 30  # how long a cluster may be without any worker

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from itertools import accumulate, pairwise
 
 import numpy as np
 
+from bayesnet.model.conditionals import Array
 from bayesnet.model.graph import Model
-from bayesnet.model.variable import Array, Variable
+from bayesnet.model.variable import Variable
 
 
 class Layout:
@@ -17,7 +17,7 @@ class Layout:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.tables = {v: own.rows for v, own in enumerate(model.variables) if own.kind == "table"}
+        self.tables = {v: own.rows for v, own in enumerate(model.variables) if own.conditional.counted}
         bounds = accumulate((rows.size for rows in self.tables.values()), initial=0)
         self.spans = {v: slice(*span) for v, span in zip(self.tables, pairwise(bounds), strict=True)}
         heights = [len(rows) for rows in self.tables.values()]
@@ -47,4 +47,4 @@ class Layout:
         if v not in self.spans:
             return variable
         rows = entries[self.spans[v]].reshape(variable.rows.shape)
-        return replace(variable, rows=rows, written=None, declaration=None)
+        return variable.with_conditional(variable.conditional.with_rows(rows))

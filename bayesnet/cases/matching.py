@@ -14,10 +14,11 @@ from bayesnet.data.frames import PandasTable, Table
 from bayesnet.data.options import find_label, flag, looks_missing
 from bayesnet.display import listed, quoted
 from bayesnet.errors import BayesNetError, UnknownNameError, warn
+from bayesnet.model.conditionals import Array
 from bayesnet.model.graph import Model
-from bayesnet.model.labels import Names, loose
+from bayesnet.model.labels import Labels, loose
 from bayesnet.model.values import PANDAS_BLANKS, is_missing, is_several
-from bayesnet.model.variable import Array, Variable
+from bayesnet.model.variable import Variable
 
 _UNKNOWN = -2
 _SAMPLE = 100  # rows
@@ -34,7 +35,7 @@ class Matcher:
     ) -> None:
         self._model = model
         self._blanks = None if blank is None else {"", *map(loose, _texts(blank))}
-        names = Names(map(str, first.names + first.index_names))
+        names = Labels(map(str, first.names + first.index_names))
         ignored = {names.names[names.position(name, "a column to ignore")] for name in _texts(ignore)}
         others = {column: name for column, name in enumerate(names.names) if name not in ignored}
         found = paired(model.labels, others)
@@ -82,7 +83,7 @@ class Matcher:
             return codes
         value = values[found.codes[column][rows[0]]]
         value = value.item() if isinstance(value, np.number | np.bool_) else value
-        error = variable.labels.unknown(value, f"a state of {quoted(variable.name)}")
+        error = variable.domain.unknown(value, f"a state of {quoted(variable.name)}")
         error.problem = f"{found.place(int(rows[0]))}, column {quoted(found.names[column])}: {error.problem}"
         if looks_missing(value):
             error.remedy += (
@@ -96,7 +97,7 @@ class Matcher:
         if not isinstance(value, str) and is_missing(value):
             return BLANK
         # A state wins over a word that means blank.
-        if (state := find_label(variable.labels, value)) is not None:
+        if (state := find_label(variable.domain, value)) is not None:
             return state
         return BLANK if loose(str(value)) in (self._blanks or {""}) else _UNKNOWN
 

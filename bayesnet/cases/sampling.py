@@ -9,16 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from bayesnet.cases.families import flat_positions, gate_log_absent
 from bayesnet.cases.settings import whole_number
 from bayesnet.data.dataset import code_type
 from bayesnet.data.frames import frame_maker
 from bayesnet.errors import TooLargeError
 from bayesnet.inference.engine import Engine
-from bayesnet.inference.progress import Progress
+from bayesnet.model.conditionals import Array, Sampler
 from bayesnet.model.evidence import Evidence
-from bayesnet.model.variable import Array, Variable
 from bayesnet.outputs import AnyPath
+from bayesnet.progress import Progress
 
 # Cases are drawn in blocks that stay in the processor's cache. Changing this changes what a seed gives.
 _BLOCK = 1 << 15
@@ -61,7 +60,7 @@ def blocks(engine: Engine, n: int, evidence: Evidence, seed: int | None) -> Iter
     # A stream of its own: people blank cells with default_rng(seed), which would pick the same draws again.
     entropy = None if seed is None else whole_number(seed, "seed")
     random = np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=tuple(b"cases")))
-    ladders: dict[int, Array] = {}
+    samplers: dict[int, Sampler] = {}
     for start in range(0, max(n, 1), _BLOCK):
         count = min(_BLOCK, n - start)
         codes = np.empty((len(model.variables), count), code_type(max(model.sizes)))
@@ -71,34 +70,9 @@ def blocks(engine: Engine, n: int, evidence: Evidence, seed: int | None) -> Iter
 
             settled |= draw_upstream(engine, evidence, count, random)
         for v in model.order:
-            variable, parents = model.variables[v], [codes[parent] for parent in model.parents[v]]
             if v in settled:
                 codes[v] = settled[v]
-            elif variable.kind == "noisy_or":
-                codes[v] = random.random(count) >= -np.expm1(gate_log_absent(variable, parents, count))
             else:
-                if v not in ladders:
-                    ladders[v] = _ladder(variable)
-                rows = flat_positions(parents, variable.parent_sizes, count)
-                codes[v] = _climb(ladders[v], rows, random.random(count))
+                samplers[v] = samplers.get(v) or model.variables[v].conditional.sampler()
+                codes[v] = samplers[v]([codes[parent] for parent in model.parents[v]], random.random(count))
         yield codes
-
-
-def _ladder(variable: Variable) -> Array:
-    """Each row's running totals, padded with 1 to a power of two."""
-    totals = variable.rows.cumsum(axis=1)
-    ladder = np.ones((len(totals), 1 << (totals.shape[1] - 1).bit_length()))
-    # Dividing makes the last possible state end at exactly 1, so that rounding never picks one after it.
-    ladder[:, : totals.shape[1]] = totals / totals[:, -1:]
-    return ladder
-
-
-def _climb(ladder: Array, rows: Array, draws: Array) -> Array:
-    """The first state of each row whose running total exceeds the draw: many binary searches at once."""
-    flat, width = ladder.ravel(), ladder.shape[1]
-    positions: Array = rows * width
-    step = width
-    while step := step // 2:
-        positions += (flat[step - 1 :].take(positions) <= draws) * step
-    positions &= width - 1
-    return positions

@@ -40,4 +40,4 @@ def reading_options(model: Model, layout: Mapping[str, Any]) -> Options:
     for name, choices in {"empty_rows": ("keep", "skip"), "quotes": (True, False)}.items():
         if given.get(name, choices[0]) not in choices:
             raise BayesNetError(f"{name} is {quoted(given[name])}. Give {choices[0]!r} or {choices[1]!r}.")
-    return Options(model.labels, [variable.labels for variable in model.variables], **given)
+    return Options(model.labels, [variable.domain for variable in model.variables], **given)

@@ -9,8 +9,9 @@ import numpy as np
 
 from bayesnet.cases.layout import Layout
 from bayesnet.inference.engine import Engine
+from bayesnet.model.conditionals import Array, Table
 from bayesnet.model.graph import Model
-from bayesnet.model.variable import Array, Variable
+from bayesnet.model.variable import Variable
 
 
 class Unsettled:
@@ -48,5 +49,5 @@ class Unsettled:
 
 
 def _uniform_root(variable: Variable) -> Variable:
-    states = variable.states
-    return Variable(variable.name, states, (), (), np.full((1, len(states)), 1 / len(states)))
+    size = len(variable.states)
+    return Variable(variable.name, variable.domain, (), Table(np.full((1, size), 1 / size)))

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import itertools
 import warnings
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import click
 import numpy as np
 
+from bayesnet.analysis.indicators import YES, Extension
 from bayesnet.display import listed, printable
 from bayesnet.errors import BayesNetError
 from bayesnet.extras import require
 from bayesnet.formats.pgmpy import to_pgmpy
-from bayesnet.model.builder import with_parameters
-from bayesnet.model.evidence import Evidence, distribution_of, read_evidence
+from bayesnet.language.evidence import read_evidence
+from bayesnet.language.questions import Question
+from bayesnet.model.conditionals import Array
+from bayesnet.model.evidence import Evidence
 from bayesnet.model.graph import Model
-from bayesnet.model.questions import Question
-from bayesnet.model.variable import Array, Variable
+from bayesnet.network import engine_of
 from bayesnet.scenario import Scenario
 
 TOLERANCE = 1e-9
@@ -34,8 +34,7 @@ def against_pgmpy(scenario: Scenario) -> bool:
     agreed = True
     for number, question in enumerate(scenario.questions or _sample_questions(scenario), 1):
         network = scenario.network.with_parameters(question.set) if question.set else scenario.network
-        model = scenario.document.model
-        model = with_parameters(model, question.set) if question.set else model
+        model = engine_of(network).model
         names = list(dict.fromkeys([*question.ask, *(each.variable for each in question.expect)]))
         ours = network.marginals(names, **question.evidence)
         evidence = read_evidence(model, **question.evidence)
@@ -72,25 +71,19 @@ def _pgmpy_posterior(model: Model, target: int, evidence: Evidence) -> Array:
     An intervention replaces a table by one row. A finding that is not one state of another
     variable becomes an observed child, whose table holds the weights.
     """
-    findings = evidence.findings(model)
-    needed = model.ancestors([target, *(finding.variable for finding in findings)], cut=evidence.do)
-    variables = {position: model.variables[position] for position in sorted(needed)}
-    for position in needed & evidence.do.keys():
-        forced = variables[position]
-        row = np.array(distribution_of(evidence.do[position], len(forced.states)), dtype=float)
-        variables[position] = Variable(forced.name, forced.states, (), (), row[None])
-    observed, children = {}, []
-    spare = (name for n in itertools.count() if (name := f"finding {n}") not in model.labels.positions)
-    for finding in findings:
-        variable, weights = variables[finding.variable], np.array(finding.weights, dtype=float)
-        if not finding.uncertain and weights.sum() == 1 and finding.variable != target:
-            observed[variable.name] = variable.states[weights.argmax()]
+    extension, observed = Extension(model), {}
+    for variable, forced in evidence.do.items():
+        extension.force(variable, forced)
+    for finding in evidence.findings(model):
+        if not finding.uncertain and sum(finding.weights) == 1 and finding.variable != target:
+            observed[finding.variable] = finding.weights.index(1)
         else:
-            rows = np.column_stack([weights, 1 - weights])
-            children.append(Variable(next(spare), ("yes", "no"), (variable.name,), (len(weights),), rows))
-            observed[children[-1].name] = "yes"
-    network = to_pgmpy(replace(model, variables=(*variables.values(), *children)))
-    return _eliminate(network, model.variables[target].name, observed)
+            observed[extension.report(finding)] = YES
+    extended = extension.model()
+    variables = extended.variables
+    needed = Model(tuple(variables[v] for v in sorted(extended.ancestors([target, *observed]))))
+    named = {variables[v].name: variables[v].states[state] for v, state in observed.items()}
+    return _eliminate(to_pgmpy(needed), variables[target].name, named)
 
 
 def _eliminate(network: Any, name: str, observed: dict[str, str]) -> Array:

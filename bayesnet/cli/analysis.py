@@ -22,7 +22,7 @@ from bayesnet.cli.options import (
 )
 from bayesnet.display import listed, printable
 from bayesnet.errors import BayesNetError
-from bayesnet.model.labels import Names
+from bayesnet.model.labels import Labels
 from bayesnet.network import Network
 
 hypothesis_argument = click.argument("hypothesis", nargs=-1, required=True, metavar="NAME=STATE...")
@@ -185,7 +185,7 @@ def sweep(
       bayesnet sweep rare_disease base_rate Disease -g Test_1=positive --range 0 5%
     """
     from bayesnet.analysis.flips import grid
-    from bayesnet.model.numbers import to_fraction
+    from bayesnet.language.numbers import to_fraction
 
     if span and values:
         raise BayesNetError("--range and --value both say where to sweep. Keep one.")
@@ -245,14 +245,14 @@ def independent(net: Network, a: str, b: str | None, as_json: bool, **written: t
 
 def _names(net: Network, text: str) -> list[str]:
     """One variable, or several between commas."""
-    labels = Names(net.variables)
+    labels = Labels(net.variables)
     parts = [text] if labels.find(text) is not None else text.split(",")
     return [labels.names[labels.position(part, "a variable")] for part in parts]
 
 
 def _is_bare(net: Network, text: str) -> bool:
     """Whether the text only names variables, with no states."""
-    return "=" not in text or Names(net.variables).find(text) is not None
+    return "=" not in text or Labels(net.variables).find(text) is not None
 
 
 def _named(net: Network, text: str, kind: str) -> dict[str, bool]:

@@ -10,7 +10,7 @@ import click
 
 from bayesnet.display import printable, quoted
 from bayesnet.errors import BayesNetError
-from bayesnet.model.labels import Names
+from bayesnet.model.labels import Labels
 from bayesnet.network import Network
 
 _ARGUMENTS = "bayesnet.arguments"
@@ -53,7 +53,7 @@ def check_arguments(net: Network) -> None:
     """Raises BayesNetError with the flag that an argument of the current command seems to lack."""
     ctx = click.get_current_context()
     arguments = ctx.meta.get(_ARGUMENTS, ())
-    labels = Names(net.variables if any("=" in text for text, _ in arguments) else ())
+    labels = Labels(net.variables if any("=" in text for text, _ in arguments) else ())
     for number, (text, flag) in enumerate(arguments):
         if "=" not in text or labels.find(text) is not None:
             continue

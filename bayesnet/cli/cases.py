@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import sys
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +16,9 @@ from bayesnet.cli.options import Command, evidence_options, network_options
 from bayesnet.display import counted, printable
 from bayesnet.errors import BayesNetError
 from bayesnet.extras import require
-from bayesnet.inference.progress import Progress, unwatched
 from bayesnet.network import Network
 from bayesnet.outputs import whole
+from bayesnet.progress import progress_bar
 
 _ROW = click.IntRange(1)
 _READING_OPTIONS = (
@@ -59,7 +58,7 @@ def score(net: Network, cases: Path, targets: tuple[str, ...], output: Path, **o
     variables are evidence, except those of the targets. A blank cell is unobserved.
     """
     protect([output])
-    with _progress("Scoring") as progress:
+    with progress_bar("Scoring") as progress:
         report = net.score_file(cases, output, targets, **options, progress=progress)
     click.echo(report)
 
@@ -73,7 +72,7 @@ def score(net: Network, cases: Path, targets: tuple[str, ...], output: Path, **o
 def sample(net: Network, evidence: dict[str, Any], n: int, output: Path, seed: int | None) -> None:
     """Draw random cases from the network, exactly, also under evidence."""
     protect([output])
-    with _progress("Sampling") as progress:
+    with progress_bar("Sampling") as progress:
         net.sample_file(output, n, seed, **evidence, progress=progress)
     click.echo(f"Wrote {counted(n, 'row')} to {printable(str(output))}")
 
@@ -101,7 +100,7 @@ def fit(net: Network, cases: Path, output: Path, **options: Any) -> None:
     require("polars", "data")
     protect([output], cases)
     _rehearse_saving(net, output)
-    with _progress("Learning") as progress:
+    with progress_bar("Learning") as progress:
         learnt = net.fit(cases, **options, progress=progress)
     learnt.save(output)
     click.echo(f"{learnt.fit_report}\nWrote {printable(str(output))}")
@@ -119,17 +118,3 @@ def _rehearse_saving(net: Network, output: Path) -> None:
         except BayesNetError as error:
             raise BayesNetError(str(error).replace(printable(str(trial)), printable(str(output)))) from None
         raise _Rehearsed
-
-
-@contextmanager
-def _progress(label: str) -> Iterator[Progress]:
-    """A function that takes the share done, and shows it if standard error is a terminal."""
-    if not sys.stderr.isatty():
-        yield unwatched
-        return
-    from rich.console import Console
-    from rich.progress import Progress as Bar
-
-    with Bar(console=Console(stderr=True), transient=True) as progress:
-        task = progress.add_task(label, total=1)
-        yield lambda share: progress.update(task, completed=share)

@@ -11,6 +11,7 @@ from bayesnet.errors import warn
 from bayesnet.formats import SCENARIO_EXTENSIONS, extension_of, read
 from bayesnet.formats.bundled import resolve
 from bayesnet.inference.engine import Engine
+from bayesnet.model.conditionals import RuleTable
 from bayesnet.model.graph import Model
 from bayesnet.network import Network
 
@@ -40,6 +41,6 @@ def convert(file: str, target: str, settings: tuple[str, ...]) -> None:
 
 
 def _only_in_scenarios(model: Model) -> list[str]:
-    rules = any(variable.kind == "rule" for variable in model.variables)
+    rules = any(isinstance(variable.conditional, RuleTable) for variable in model.variables)
     parts = {"parameters": model.parameters, "rules": rules, "questions": model.questions}
     return [name for name, present in parts.items() if present]

@@ -26,7 +26,7 @@ from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError, UnknownNameError
 from bayesnet.formats.bundled import resolve
 from bayesnet.inference.certainty import nearest_float
-from bayesnet.model.labels import Names
+from bayesnet.model.labels import Labels
 from bayesnet.model.variable import Variable
 from bayesnet.network import Network, load
 
@@ -133,7 +133,7 @@ def read_interventions(net: Network, texts: Iterable[str]) -> dict[str, Any]:
 def _read_pairs(
     net: Network, texts: Iterable[str], flag: str, read: Callable[[Variable, str], Any]
 ) -> dict[str, Any]:
-    labels = Names(net.variables if texts else ())
+    labels = Labels(net.variables if texts else ())
     found: dict[str, Any] = {}
     for text in texts:
         splits = [(text[: sign.start()], text[sign.end() :]) for sign in re.finditer("=", text)]
@@ -165,7 +165,7 @@ def _states(variable: Variable, text: str) -> str | list[str]:
     longest = 1 + max(state.count(",") for state in variable.states)
     while parts:
         ends = range(min(len(parts), longest), 0, -1)
-        end = next((end for end in ends if variable.labels.find(",".join(parts[:end])) is not None), 1)
+        end = next((end for end in ends if variable.domain.find(",".join(parts[:end])) is not None), 1)
         try:
             states.append(variable.states[variable.state(",".join(parts[:end]))])
         except UnknownNameError as error:
@@ -197,13 +197,13 @@ def _weights(flag: str, variable: Variable, text: str) -> dict[str, str] | list[
     for part in text.split(","):
         pending.append(part)
         pair = re.fullmatch(r"(.*)[:=]([^:=]*)", ",".join(pending), re.DOTALL)
-        if pair and (state := variable.labels.find(pair[1])) is not None:
+        if pair and (state := variable.domain.find(pair[1])) is not None:
             if variable.states[state] in weights:
                 raise BayesNetError(f"{flag} weighs {quoted(variable.states[state])} twice. Keep one.")
             weights[variable.states[state]] = pair[2]
             pending.clear()
     if pending:
-        error = variable.labels.unknown(
+        error = variable.domain.unknown(
             re.split("[:=]", pending[0])[0], f"a state of {quoted(variable.name)}"
         )
         raise BayesNetError(

@@ -9,8 +9,8 @@ from __future__ import annotations
 from typing import Any
 
 from bayesnet.analysis.explanation import SECTIONS
-from bayesnet.model.builder import FORMAT_VERSION
-from bayesnet.model.declarations import KINDS, MAX_VARIABLES
+from bayesnet.language.builder import FORMAT_VERSION
+from bayesnet.language.declarations import KINDS, MAX_VARIABLES
 
 Schema = dict[str, Any]
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesnet.model.variable import Array
+from bayesnet.model.conditionals import Array
 
 BLANK = -1
 

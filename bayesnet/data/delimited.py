@@ -26,7 +26,7 @@ from bayesnet.data.header import Head
 from bayesnet.data.options import Options
 from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError, reason_of
-from bayesnet.inference.progress import Progress
+from bayesnet.progress import Progress
 
 MAX_LINE = 2**24  # characters
 _FIRST_BLOCK = _BLOCK = 2**22

@@ -17,7 +17,7 @@ from bayesnet.data.dataset import BLANK, Dataset, Place, code_type
 from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError
 from bayesnet.extras import require
-from bayesnet.model.variable import Array
+from bayesnet.model.conditionals import Array
 
 if TYPE_CHECKING:
     import polars as pl

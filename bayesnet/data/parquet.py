@@ -15,7 +15,7 @@ import polars as pl
 from bayesnet.data.frames import Table, rows_from
 from bayesnet.display import listed, printable
 from bayesnet.errors import BayesNetError, reason_of
-from bayesnet.inference.progress import Progress
+from bayesnet.progress import Progress
 
 PARQUET = (".parquet", ".pq", ".parq")
 _OTHER_DATA = re.compile(r"(?i)\.(parquet|pq|parq|csv|tsv|xls.?|gz|zip|zst|arrow|feather|orc|avro|jsonl)\b")

@@ -13,7 +13,7 @@ from bayesnet.data.options import LAYOUT, Options, flag
 from bayesnet.display import printable
 from bayesnet.errors import BayesNetError, reason_of
 from bayesnet.extras import require
-from bayesnet.inference.progress import Progress, unwatched
+from bayesnet.progress import Progress, unwatched
 
 _ROWS = ("header_row", "first_row", "last_row", "empty_rows")
 

@@ -22,7 +22,7 @@ from bayesnet.data.sheets import Survey, survey, worksheets
 from bayesnet.display import listed, printable
 from bayesnet.errors import BayesNetError, reason_of
 from bayesnet.extras import require
-from bayesnet.model.labels import Names
+from bayesnet.model.labels import Labels
 
 MAX_UNPACKED_BYTES = 2 * 2**30
 _SAVE_AGAIN = "Open the file in a spreadsheet program, and save it again."
@@ -47,7 +47,7 @@ def read_workbook(path: Path, file: str, options: Options, skipped: list[str]) -
             members, calculated = worksheets(archive)
             names = list(members)
             if options.sheet is not None:
-                names = [names[Names(names).position(options.sheet, f"a sheet of {file}")]]
+                names = [names[Labels(names).position(options.sheet, f"a sheet of {file}")]]
             surveys = {
                 n: survey(archive, members[n], calculated, f"{file}, sheet {printable(n)}") for n in names
             }

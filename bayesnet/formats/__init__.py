@@ -101,7 +101,7 @@ def read(path: str | PathLike[str]) -> Document:
 
 def _read_scenario(text: str, file: str) -> Document:
     from bayesnet.formats.yaml_reader import line_of, parse
-    from bayesnet.model.builder import build_model
+    from bayesnet.language.builder import build_model
 
     lines = partial(line_of, text)
     with _locating(file, lines):

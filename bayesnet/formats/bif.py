@@ -14,7 +14,7 @@ from bayesnet.errors import InvalidNetworkError
 from bayesnet.formats.draft import Draft, Node, parse_numbers
 from bayesnet.formats.properties import annotate, notes_in
 from bayesnet.formats.scanner import C_COMMENT, URL_TAIL, Scanner, Syntax
-from bayesnet.model.variable import Array
+from bayesnet.model.conditionals import Array
 
 _SYNTAX = Syntax("/", f"{URL_TAIL}|{C_COMMENT}", r'"[^"\n]*+"', str)
 _BLOCK = re.compile(r"[\s;]*+(?:((?a:network|variable|probability))\b([^{};]*+)\{|\Z)", re.IGNORECASE)
@@ -209,7 +209,7 @@ class _Reader:
         """The positions and numbers of a run of rows, or None if anything about it is unusual."""
         parts = text.replace(")", ";").split(";")
         labels, width = "".join(parts[::2]), len(node.states)
-        key = (labels, *[parent.labels for parent in node.parents])
+        key = (labels, *[parent.domain for parent in node.parents])
         if key not in self.known_labels:
             self.known_labels[key] = self._positions(node, labels)
         positions = self.known_labels[key]
@@ -231,7 +231,7 @@ class _Reader:
             return None
         positions = np.zeros(count, dtype=np.intp)
         for number, parent in enumerate(node.parents, 1):
-            column, states = words[number::step], parent.labels.positions
+            column, states = words[number::step], parent.domain.positions
             try:
                 if "\0" in labels:
                     states = {word: states[self.scanner.string(word)] for word in set(column)}

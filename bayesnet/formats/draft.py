@@ -7,16 +7,18 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Literal
 
 import numpy as np
 
 from bayesnet.display import listed, quoted
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.formats.findings import Findings, kept_and_lost
+from bayesnet.language.fields import repeated
+from bayesnet.model.conditionals import MAX_TABLE_ENTRIES, ROW_TOLERANCE, Array, Conditional, Table, rescaled
+from bayesnet.model.domains import Domain, domain_of
 from bayesnet.model.graph import Model
-from bayesnet.model.labels import Labels, shared_labels
-from bayesnet.model.variable import MAX_TABLE_ENTRIES, ROW_TOLERANCE, Array, Variable, rescaled
+from bayesnet.model.labels import Labels
+from bayesnet.model.variable import Variable
 
 # Tools that print two or three digits leave rows this far from 1.
 ROUNDING_TOLERANCE = 0.01 + 1e-12
@@ -30,14 +32,14 @@ class Node:
 
     name: str
     states: tuple[str, ...]
-    labels: Labels
+    domain: Domain
     at: int
     title: str = ""
     description: str = ""
     parents: tuple[Node, ...] = ()
     height: int = 0  # the number of rows that the parents call for
     rows: Array | None = None
-    kind: Literal["table", "noisy_or"] = "table"
+    kind: type[Conditional] = Table
     table_at: int = 0
     row_at: Callable[[int], int] | None = None
 
@@ -48,7 +50,7 @@ class Node:
     def row_name(self, row: int) -> str:
         """A row as messages name it."""
         given = []
-        for parent in reversed(self.parents if self.kind == "table" else ()):
+        for parent in reversed(self.parents if self.kind is Table else ()):
             row, state = divmod(row, len(parent.states))
             given.append(f"{parent.name}={parent.states[state]}")
         condition = f" given {listed(given[::-1], 30)}" if given else ""
@@ -130,8 +132,12 @@ class Draft:
         if not states or "" in states:
             problem = "a state without a name" if states else "no states"
             raise self.error(f"{quoted(name)} has {problem}", "Name each of its states.", at, name)
-        labels = shared_labels(tuple(states))
-        node = self.nodes[name] = Node(name, labels.names, labels, at, title, description)
+        domain = domain_of(tuple(states))
+        if len(domain.positions) < len(states):
+            state = repeated(states)
+            problem = f"{quoted(name)} has the state {quoted(state)} twice"
+            raise self.error(problem, "Give each state its own name.", at, state)
+        node = self.nodes[name] = Node(name, domain.names, domain, at, title, description)
         return node
 
     def node(self, name: str, at: int) -> Node:
@@ -143,15 +149,13 @@ class Draft:
 
     def state(self, node: Node, name: str, at: int) -> int:
         """The position of a state in its variable."""
-        position = node.labels.spelt(name)
+        position = node.domain.spelt(name)
         if position is None:
-            unknown = node.labels.unknown(name, f"a state of {quoted(node.name)}")
+            unknown = node.domain.unknown(name, f"a state of {quoted(node.name)}")
             raise self.error(unknown.problem, unknown.remedy, at, name)
         return position
 
-    def link(
-        self, name: str, parents: Sequence[str], at: int, kind: Literal["table", "noisy_or"] = "table"
-    ) -> Node:
+    def link(self, name: str, parents: Sequence[str], at: int, kind: type[Conditional] = Table) -> Node:
         """Give a variable its parents, and check the size of its table before anything is allocated."""
         node = self.node(name, at)
         if node.height:
@@ -162,7 +166,7 @@ class Draft:
         node.table_at, node.kind, node.height = at, kind, 1
         for parent in node.parents:
             size = len(parent.states)
-            node.height = min(node.height * size if kind == "table" else node.height + size, 2**62)
+            node.height = min(node.height * size if kind is Table else node.height + size, 2**62)
         self._entries += node.height * len(node.states)
         if self._entries > MAX_TABLE_ENTRIES:
             raise self.error(
@@ -306,12 +310,9 @@ def _is_no_number(word: str) -> bool:
 def _variable(node: Node, rows: Array, written: Array | None) -> Variable:
     return Variable(
         node.name,
-        node.states,
+        node.domain,
         tuple([parent.name for parent in node.parents]),
-        tuple([len(parent.states) for parent in node.parents]),
-        rows,
-        written,
-        node.kind,
+        node.kind(rows, tuple([len(parent.states) for parent in node.parents]), written),
         "" if node.title == node.name else node.title,
         "" if node.description == node.name else node.description,
     )

@@ -14,8 +14,9 @@ from bayesnet.display import quoted
 from bayesnet.formats.draft import ROUNDING_TOLERANCE, Draft, Node, filled_names, is_uniform
 from bayesnet.formats.scanner import ESCAPED_STRING, Block, Scanner, Syntax, unescaped
 from bayesnet.formats.writing import check_names, escaped, row_texts, without_controls
+from bayesnet.model.conditionals import Array
 from bayesnet.model.graph import Model
-from bayesnet.model.variable import Array, Variable
+from bayesnet.model.variable import Variable
 
 _SYNTAX = Syntax("%", r"%[^\n]*+", ESCAPED_STRING, unescaped)
 _UNMODELLED = {
@@ -202,7 +203,7 @@ def _nested_rows(variable: Variable) -> Iterator[str]:
     table = variable.table
     # How many groups start at each row; as many end at the row before it.
     starts, span = np.ones(len(table) + 1, dtype=int), 1
-    for size in reversed(variable.parent_sizes):
+    for size in reversed(variable.conditional.parent_sizes):
         span *= size
         starts[::span] += 1
     depth, last = len(variable.parents) + 5, len(table) - 1

@@ -155,7 +155,7 @@ class _Reader:
             return
         if key == "likelihood" or "," in block.fields[key].text:
             weights = parse_numbers(written) if all(self.scanner.entries(block, key)) else None
-            self.draft.saved.weigh(node.name, node.labels, [] if weights is None else weights.tolist())
+            self.draft.saved.weigh(node.name, node.domain, [] if weights is None else weights.tolist())
         else:
             state = netica_tables.coded_state(node, written, levels)
-            self.draft.saved.observe(node.name, node.labels, written if state is None else node.states[state])
+            self.draft.saved.observe(node.name, node.domain, written if state is None else node.states[state])

@@ -13,8 +13,8 @@ from bayesnet.display import listed, quoted
 from bayesnet.errors import TooLargeError
 from bayesnet.formats.draft import ROUNDING_TOLERANCE, Draft, Node, is_uniform, parse_numbers
 from bayesnet.formats.scanner import Block, Field, Scanner
+from bayesnet.model.conditionals import Array
 from bayesnet.model.graph import Model
-from bayesnet.model.variable import Array
 
 UNDEFINED = re.compile(r"@(?!imposs\b)\w+|\*")
 

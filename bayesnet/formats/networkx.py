@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from bayesnet.formats.writing import is_wide_gate
+from bayesnet.model.conditionals import NoisyOr
 from bayesnet.model.graph import Model
 
 
@@ -26,7 +27,7 @@ def to_networkx(model: Model) -> Any:
             kind=variable.kind,
             title=variable.title,
             description=variable.description,
-            **({"gate": variable.rows} if variable.kind == "noisy_or" else {}),
+            **({"gate": variable.rows} if isinstance(variable.conditional, NoisyOr) else {}),
         )
     graph.add_edges_from(
         (parent, variable.name) for variable in model.variables for parent in variable.parents

@@ -37,7 +37,7 @@ def to_pgmpy(model: Model) -> Any:
                 len(variable.states),
                 table.T.copy(),
                 evidence=list(variable.parents),
-                evidence_card=list(variable.parent_sizes),
+                evidence_card=list(variable.conditional.parent_sizes),
                 state_names={name: list(states[name]) for name in (variable.name, *variable.parents)},
             )
         )

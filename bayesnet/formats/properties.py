@@ -30,4 +30,4 @@ def annotate(draft: Draft, node: Node, properties: Iterable[str]) -> None:
     notes = notes_in(properties)
     node.title, node.description = notes["title"], notes["description"]
     if notes["observed"]:
-        draft.saved.observe(node.name, node.labels, notes["observed"])
+        draft.saved.observe(node.name, node.domain, notes["observed"])

@@ -13,11 +13,12 @@ import numpy as np
 from bayesnet.display import quoted
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.formats.writing import row_lists
-from bayesnet.model.builder import FORMAT_VERSION
-from bayesnet.model.gates import YES_NO
+from bayesnet.language.builder import FORMAT_VERSION
+from bayesnet.language.gates import YES_NO
+from bayesnet.language.ranges import is_short
+from bayesnet.model.conditionals import ROW_TOLERANCE, NoisyOr
 from bayesnet.model.graph import Model
-from bayesnet.model.ranges import is_short
-from bayesnet.model.variable import ROW_TOLERANCE, Variable
+from bayesnet.model.variable import Variable
 
 _MOST_NAMED_ENTRIES = 4  # a longer row is a list
 _MOST_LEVELS = 30  # a deeper table is a flat list of rows
@@ -65,7 +66,7 @@ def _declarations(model: Model) -> Iterator[tuple[str, Section]]:
 def _body(variable: Variable, parents: list[Variable]) -> dict[str, Any]:
     body: dict[str, Any] = {"title": variable.title or None, "description": variable.description or None}
     states = list(variable.states)
-    if variable.kind == "noisy_or":
+    if isinstance(variable.conditional, NoisyOr):
         gate = {"causes": Section(_causes(variable, parents)), "leak": float(variable.rows[0, 0])}
         if variable.states == YES_NO:
             return body | {"noisy_or": gate}
@@ -78,14 +79,14 @@ def _body(variable: Variable, parents: list[Variable]) -> dict[str, Any]:
 
 
 def _causes(variable: Variable, parents: list[Variable]) -> Iterator[tuple[str, dict[str, float]]]:
-    for parent, rows in zip(parents, variable.cause_rows(), strict=True):
+    for parent, rows in zip(parents, variable.conditional.blocks()[1:], strict=True):
         chances = dict(zip(parent.states, variable.rows[rows, 0].tolist(), strict=True))
         yield parent.name, {state: chance for state, chance in chances.items() if chance} or chances
 
 
 def _numbers(variable: Variable) -> Iterator[list[Any]]:
     """Rows in the digits of the file they came from, where a scenario may have those, or else rescaled."""
-    written = variable.written
+    written = variable.conditional.written
     if written is None or np.abs(written.astype(float).sum(axis=1) - 1).max() > ROW_TOLERANCE:
         written = variable.rows
     return row_lists(written)

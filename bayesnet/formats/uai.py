@@ -8,7 +8,7 @@ from itertools import islice
 from bayesnet.display import quoted
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.formats.draft import Draft
-from bayesnet.model.variable import Array
+from bayesnet.model.conditionals import Array
 
 _COMMENT = re.compile(r"#[^\n]*+|^c [^\n]*+", re.MULTILINE)
 # aGrUM, and nothing else that we know, follows each scope with the child's name in just this way.

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 
 from bayesnet.display import quoted
 from bayesnet.errors import InvalidNetworkError
+from bayesnet.model.conditionals import Array, NoisyOr
 from bayesnet.model.graph import Model
-from bayesnet.model.variable import Array, Variable
+from bayesnet.model.variable import Variable
 
 IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 # Past this many rows, a noisy-OR stays a gate wherever there is a choice.
@@ -18,7 +19,10 @@ _BATCH = 4096
 
 
 def is_wide_gate(variable: Variable) -> bool:
-    return variable.kind == "noisy_or" and math.prod(variable.parent_sizes) > MAX_GATE_ROWS
+    return (
+        isinstance(variable.conditional, NoisyOr)
+        and math.prod(variable.conditional.parent_sizes) > MAX_GATE_ROWS
+    )
 
 
 def check_names(model: Model, form: str, variables: tuple[str, str], states: tuple[str, str]) -> None:

@@ -14,8 +14,8 @@ from bayesnet.formats.findings import Findings
 from bayesnet.formats.markup import Element
 from bayesnet.formats.scanner import unescaped
 from bayesnet.formats.writing import MAX_GATE_ROWS
+from bayesnet.model.conditionals import Array, NoisyOr, Table
 from bayesnet.model.labels import Labels
-from bayesnet.model.variable import Array
 
 _LAST_MISORDERING_AGRUM = (3, 3, 1)
 _UNMODELLED = {
@@ -69,7 +69,7 @@ def _case(draft: Draft, case: Element) -> Findings:
     findings = Findings(case.attributes.get("name", ""), " ".join(case.texts("comment")))
     for evidence in case.all("evidence"):
         name, state = evidence.attributes.get("node", ""), evidence.attributes.get("state", "")
-        findings.observe(name, draft.nodes[name].labels if name in draft.nodes else Labels([]), state)
+        findings.observe(name, draft.nodes[name].domain if name in draft.nodes else Labels([]), state)
     return findings
 
 
@@ -114,13 +114,13 @@ def _noisy_max(draft: Draft, element: Element, name: str, parents: list[str]) ->
     width = len(draft.nodes[name].states)
     # With two states it is a noisy-OR, which needs no table.
     gate = width == 2 and sum(map(math.log2, sizes)) > math.log2(MAX_GATE_ROWS)
-    node = draft.link(name, parents, element.line, "noisy_or" if gate else "table")
+    node = draft.link(name, parents, element.line, NoisyOr if gate else Table)
 
     listed = element.one("parameters")
     numbers = draft.numbers(listed.text, listed.line)
     draft.counted(numbers, (sum(sizes) + 1) * width, f"<parameters> of {quoted(name)}", listed.line)
     # Checked before they are multiplied, since a product of faulty rows can look sound.
-    written = Node(name, node.states, node.labels, listed.line, height=sum(sizes) + 1, table_at=listed.line)
+    written = Node(name, node.states, node.domain, listed.line, height=sum(sizes) + 1, table_at=listed.line)
     parameters = draft.checked(numbers.reshape(-1, width), [written])
 
     causes, start = [], 0

@@ -51,7 +51,8 @@ def _node(variable: Variable) -> Iterator[str]:
         yield f"      <parents>{' '.join(variable.parents)}</parents>"
     if strengths:
         causes = [
-            variable.rows[rows][order] for rows, order in zip(variable.cause_rows(), strengths, strict=True)
+            variable.rows[rows][order]
+            for rows, order in zip(variable.conditional.blocks()[1:], strengths, strict=True)
         ]
         yield f"      <strengths>{' '.join(str(state) for order in strengths for state in order)}</strengths>"
         parameters = np.concatenate([*causes, variable.rows[:1]])
@@ -68,7 +69,7 @@ def _strengths(variable: Variable) -> list[list[int]]:
     """
     if not is_wide_gate(variable):
         return []
-    chances = [variable.rows[rows, 0] for rows in variable.cause_rows()]
+    chances = [variable.rows[rows, 0] for rows in variable.conditional.blocks()[1:]]
     if any(chance.min() > 0 for chance in chances):
         return []  # GeNIe needs a state in which the cause does nothing
     return [np.argsort(-chance, kind="stable").tolist() for chance in chances]

@@ -24,8 +24,8 @@ from yaml.events import (
 from bayesnet.display import quoted
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.formats.yaml_typing import MISTYPED, QUOTE_THE_RULE, check_state_lists, retyped, syntax_error
-from bayesnet.model.declarations import RULES
-from bayesnet.model.fields import MAX_NESTING, too_deep
+from bayesnet.language.declarations import RULES
+from bayesnet.language.fields import MAX_NESTING, too_deep
 from bayesnet.model.labels import loose
 
 MAX_ALIASED_VALUES = 10_000_000

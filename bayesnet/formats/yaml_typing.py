@@ -10,7 +10,7 @@ import yaml
 
 from bayesnet.display import quoted
 from bayesnet.errors import InvalidNetworkError
-from bayesnet.model.declarations import INDENT_FURTHER, OWN_KEYS
+from bayesnet.language.declarations import INDENT_FURTHER, OWN_KEYS
 
 _SPACES = "\xa0\u2000-\u200a\u202f\u205f\u3000"
 _INVISIBLE = "\u200b\u2060\ufeff"

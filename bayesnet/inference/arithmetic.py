@@ -13,7 +13,8 @@ import numpy as np
 from bayesnet.display import log_of
 from bayesnet.inference.loops import TRUSTED as TRUSTED
 from bayesnet.inference.loops import normalise as normalise
-from bayesnet.model.variable import Array, Variable
+from bayesnet.model.conditionals import Array
+from bayesnet.model.variable import Variable
 
 SMALLEST = 5e-324
 
@@ -102,7 +103,7 @@ class _Whole(Arithmetic):
     dtype = object
 
     def rows(self, variable: Variable) -> tuple[Array, Any]:
-        numerators, denominator = self.weights(variable.exact_rows().ravel().tolist())
+        numerators, denominator = self.weights(variable.conditional.exact_rows().ravel().tolist())
         return numerators.reshape(variable.rows.shape), denominator
 
     def weights(self, weights: Sequence[Fraction]) -> tuple[Array, Any]:

@@ -20,8 +20,8 @@ from bayesnet.inference.certainty import settle_cases
 from bayesnet.inference.circuit import Request
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.program import Program
+from bayesnet.model.conditionals import Array
 from bayesnet.model.evidence import NO_EVIDENCE, Evidence
-from bayesnet.model.variable import Array
 
 _MOST_PRODUCTS = 20_000_000
 _SMALL = 30_000  # slots; past this, fewer lanes keep a block in the processor's cache

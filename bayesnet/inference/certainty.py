@@ -14,8 +14,8 @@ import numpy as np
 
 from bayesnet.errors import TooLargeError
 from bayesnet.inference.passes import Chance
+from bayesnet.model.conditionals import Array
 from bayesnet.model.evidence import Evidence, states_of
-from bayesnet.model.variable import Array
 
 BELOW_ONE = math.nextafter(1, 0)
 # A log probability below this is too far from 0 for rounding to be the cause.

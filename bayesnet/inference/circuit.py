@@ -18,7 +18,7 @@ from bayesnet.inference.limits import Limits
 from bayesnet.inference.ordering import elimination_order
 from bayesnet.inference.plan import Builder, Operand, Plan, Step, plan_elimination
 from bayesnet.inference.refining import refined
-from bayesnet.model.variable import Array
+from bayesnet.model.conditionals import Array
 
 _MOST_BYTES = 1 << 35  # whatever the limits, slots are numbered in 32 bits
 

@@ -12,8 +12,8 @@ from bayesnet.inference.engine import Engine
 from bayesnet.inference.executor import descend
 from bayesnet.inference.factors import setting_of
 from bayesnet.inference.routes import Goal
+from bayesnet.model.conditionals import Array
 from bayesnet.model.evidence import Evidence
-from bayesnet.model.variable import Array
 
 _TERMS_AT_ONCE = 1 << 20
 

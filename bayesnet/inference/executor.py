@@ -13,7 +13,7 @@ import numpy as np
 
 from bayesnet.inference.arithmetic import Arithmetic
 from bayesnet.inference.plan import Operand, Plan
-from bayesnet.model.variable import Array
+from bayesnet.model.conditionals import Array
 
 # The operands of the steps that will be visited again, by the node that each step makes.
 Tape = dict[int, tuple[Array, Array]]

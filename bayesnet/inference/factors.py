@@ -15,9 +15,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesnet.inference.arithmetic import WHOLE, Arithmetic
+from bayesnet.model.conditionals import Array, NoisyOr
 from bayesnet.model.evidence import Evidence
 from bayesnet.model.graph import Model
-from bayesnet.model.variable import Array, Variable
+from bayesnet.model.variable import Variable
 
 Scope = tuple[int, ...]
 _Converted = tuple[Variable | None, list[Array], Any]  # a variable, its arrays, and what stands for 1 in them
@@ -65,7 +66,7 @@ class Factors:
         self.scopes: list[list[Scope]] = [[(*parents, v)] for v, parents in enumerate(model.parents)]
         self.auxiliaries: dict[int, range] = {}
         for position, variable in enumerate(model.variables):
-            if variable.kind == "noisy_or":
+            if isinstance(variable.conditional, NoisyOr):
                 self._chain(position)
         if 1 in model.sizes:
             self.scopes = [[self.axes(scope) for scope in own] for own in self.scopes]
@@ -145,7 +146,9 @@ class Factors:
         return [self.sizes[variable] for variable in scope]
 
     def _cause_rows(self, gate: int) -> list[slice]:
-        by_cause = dict(zip(self.model.parents[gate], self.model.variables[gate].cause_rows(), strict=True))
+        by_cause = dict(
+            zip(self.model.parents[gate], self.model.variables[gate].conditional.blocks()[1:], strict=True)
+        )
         return [by_cause[cause] for cause in sorted(by_cause)]
 
     def _convert(self, owner: int, arithmetic: Arithmetic) -> tuple[list[Array], Any]:

@@ -15,9 +15,11 @@ from bayesnet.display import Probability, log_of
 from bayesnet.inference.arithmetic import FLOATS, LOGS, TRUSTED, WHOLE, Arithmetic, underflows
 from bayesnet.inference.executor import Tape, Tick, backward, forward, restored
 from bayesnet.inference.factors import Factors, Setting
-from bayesnet.inference.progress import LONG_SECONDS, progress
 from bayesnet.inference.routes import Route
-from bayesnet.model.variable import Array
+from bayesnet.model.conditionals import Array
+from bayesnet.progress import progress_bar
+
+LONG_SECONDS = 2.0
 
 
 class Chance(NamedTuple):
@@ -88,8 +90,15 @@ def runs(
         operands = [
             plan.entries[step.left.node] + plan.entries[step.right.node] for step in plan.steps + taped
         ]
-        watch = progress(math.prod(sizes) * sum(operands))
-    with watch as tick:
+        watch, whole = progress_bar("Eliminating variables"), math.prod(sizes) * sum(operands)
+    with watch as progress:
+        done = 0
+
+        def advance(amount: int) -> None:
+            nonlocal done
+            progress((done := done + amount) / whole)
+
+        tick = progress and advance
         for states in itertools.product(*map(range, sizes)):
             if states:
                 setting = setting._replace(fixed=setting.fixed | dict(zip(route.sliced, states, strict=True)))

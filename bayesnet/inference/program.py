@@ -14,7 +14,7 @@ from bayesnet.inference.circuit import Circuit, Dense, Request, flat_tables, pla
 from bayesnet.inference.executor import restored
 from bayesnet.inference.factors import Factors, Setting
 from bayesnet.inference.tracing import trace
-from bayesnet.model.variable import Array
+from bayesnet.model.conditionals import Array
 
 if TYPE_CHECKING:
     from bayesnet.inference.engine import Engine

@@ -22,8 +22,8 @@ from bayesnet.inference.passes import Chance as Chance
 from bayesnet.inference.relevance import relevant
 from bayesnet.inference.results import Assignment, Distribution, Joint, Marginals
 from bayesnet.inference.routes import Goal
+from bayesnet.model.conditionals import Array
 from bayesnet.model.evidence import NO_EVIDENCE, Allowed, Evidence, timing_note
-from bayesnet.model.variable import Array
 
 # Probabilities, where each variable's start among them, and the chance of the evidence.
 _Found = tuple[Sequence[Any], Sequence[int] | Mapping[int, int], Chance]

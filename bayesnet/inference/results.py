@@ -24,8 +24,9 @@ from bayesnet.display import (
     text_table,
 )
 from bayesnet.errors import BayesNetError, UnknownNameError
+from bayesnet.model.conditionals import Array
 from bayesnet.model.graph import Model
-from bayesnet.model.variable import Array, Variable
+from bayesnet.model.variable import Variable
 
 Key = TypeVar("Key")
 
@@ -102,7 +103,7 @@ class Distribution(_Probabilities[str]):
 
     def __getitem__(self, state: object) -> Probability:
         try:
-            return self._values[self._start + self.variable.labels.positions[state]]  # type: ignore[index]
+            return self._values[self._start + self.variable.domain.positions[state]]  # type: ignore[index]
         except (KeyError, TypeError):
             return self._values[self._start + self.variable.state(state)]
 

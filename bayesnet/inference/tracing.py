@@ -14,7 +14,7 @@ from bayesnet.inference.executor import backward, forward, restored
 from bayesnet.inference.factors import Factors
 from bayesnet.inference.limits import Limits
 from bayesnet.inference.routes import ENTRY_SECONDS, STEP_SECONDS, WORK_SECONDS
-from bayesnet.model.variable import Array
+from bayesnet.model.conditionals import Array
 
 _PRODUCT_SECONDS = 0.9e-9
 _MOST_PRODUCTS_IN_A_STEP = 4_000_000

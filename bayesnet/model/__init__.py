@@ -1,1 +1,1 @@
-"""Variables, tables, gates and evidence: validated once, then frozen."""
+"""Variables, their domains and conditionals, and evidence: frozen values, with no parsing."""

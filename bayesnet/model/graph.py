@@ -10,7 +10,7 @@ from typing import Any
 
 from bayesnet.display import printable
 from bayesnet.errors import InvalidNetworkError
-from bayesnet.model.labels import Names
+from bayesnet.model.labels import Labels
 from bayesnet.model.values import is_several
 from bayesnet.model.variable import Variable
 
@@ -32,7 +32,7 @@ class Model:
     questions: tuple[Any, ...] = ()  # as the file wrote them; scenario.py checks and answers them
 
     def __post_init__(self) -> None:
-        self.labels = Names(variable.name for variable in self.variables)
+        self.labels = Labels(variable.name for variable in self.variables)
         positions = self.labels.positions
         self.parents = tuple(tuple([positions[name] for name in v.parents]) for v in self.variables)
         self.order = parents_first(self.parents, self.labels.names)

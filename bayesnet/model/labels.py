@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Callable, Iterable
-from functools import lru_cache
 from heapq import nlargest
 from itertools import pairwise
 
 from bayesnet.display import listed, quoted
 from bayesnet.errors import UnknownNameError
 from bayesnet.model.values import as_float32, meaning, name_of
-
-_COUNTERPARTS: dict[object, object] = {"yes": 1, "no": 0, 1: "yes", 0: "no"}
 
 
 def loose(text: str) -> str:
@@ -25,8 +22,6 @@ class Labels:
 
     >>> Labels(["TRUE", "FALSE"]).find(True), Labels(["1", "0"]).find(1.0), Labels(["a", "b"]).find(0)
     (0, 0, None)
-    >>> Labels(["yes", "no"]).find(0), Labels(["0", "1"]).find(True), Labels(["1", "2", "3"]).find(True)
-    (1, 1, None)
     """
 
     def __init__(self, names: Iterable[str]) -> None:
@@ -58,15 +53,7 @@ class Labels:
         candidates = self._candidates(value)
         return candidates[0] if len(candidates) == 1 else None
 
-    def find(self, value: object) -> int | None:
-        """As `spelt`. Where the only two names are yes and no, 1 and 0 find them too, and the reverse."""
-        position = self.spelt(value)
-        if position is None and len(self.names) == 2:
-            pair = self._grouped(meaning)
-            if pair.keys() in ({"yes", "no"}, {0, 1}):
-                counterpart = _COUNTERPARTS.get(meaning(loose(name_of(value))))
-                return pair[counterpart][0] if counterpart in pair else None
-        return position
+    find = spelt  # a subclass may find more
 
     def position(self, value: object, kind: str) -> int:
         """As `find`, but a miss raises UnknownNameError. `kind` reads like "a state of Taxi"."""
@@ -93,15 +80,3 @@ class Labels:
         remedy = f"Did you mean {' or '.join(map(quoted, near))}? " if near else ""
         remedy += f"Choose from: {listed(self.names)}" if self.names else "There are none."
         return UnknownNameError(f"{quoted(value)} is not {kind}", remedy, suggestions=near)
-
-
-class Names(Labels):
-    """The names of variables. Two that are called 0 and 1 do not stand for no and yes."""
-
-    find = Labels.spelt
-
-
-@lru_cache(maxsize=4096)
-def shared_labels(names: tuple[str, ...]) -> Labels:
-    """One `Labels` for all the variables that have these states."""
-    return Labels(names)

@@ -14,9 +14,9 @@ from bayesnet.errors import TooLargeError
 from bayesnet.inference.arithmetic import FLOATS
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.program import whole_program
-from bayesnet.model.builder import with_parameters
+from bayesnet.language.builder import with_parameters
+from bayesnet.model.conditionals import Array
 from bayesnet.model.evidence import Forced, describe_forced, distribution_of, downstream
-from bayesnet.model.variable import Array
 
 MAX_PAGE_PRODUCTS = 3_000_000
 

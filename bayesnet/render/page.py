@@ -15,9 +15,10 @@ from typing import Any
 from bayesnet.display import encodable, printable, quoted
 from bayesnet.errors import BayesNetError, InvalidNetworkError, TooLargeError
 from bayesnet.inference.engine import Engine
-from bayesnet.model.evidence import Evidence, read_evidence
+from bayesnet.language.evidence import read_evidence
+from bayesnet.language.questions import Question, read_question
+from bayesnet.model.evidence import Evidence
 from bayesnet.model.graph import Model
-from bayesnet.model.questions import Question, read_question
 from bayesnet.outputs import whole
 from bayesnet.render.circuits import Circuits
 from bayesnet.render.layout import Layout

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from bayesnet.display import percent, printable
+from bayesnet.model.conditionals import NoisyOr
 from bayesnet.model.graph import Model
 from bayesnet.render.view import share
 
@@ -27,7 +28,7 @@ def table(model: Model, position: int) -> Table:
     variable = model.variables[position]
     parents = [model.variables[parent] for parent in model.parents[position]]
     rows: Iterable[list[str]]
-    if variable.kind == "noisy_or":
+    if isinstance(variable.conditional, NoisyOr):
         heading, header, conditions = "noisy-OR", ["cause alone", variable.states[0]], 1
         causes = ["leak", *(f"{parent.name} = {state}" for parent in parents for state in parent.states)]
         chances = zip(causes, variable.rows.tolist(), strict=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesnet.display import listed, quoted
 from bayesnet.errors import InvalidNetworkError
-from bayesnet.model.fields import (
+from bayesnet.language.fields import (
     at,
     find_variable,
     is_empty,
@@ -20,11 +20,12 @@ from bayesnet.model.fields import (
     twice,
     wrong_shape,
 )
-from bayesnet.model.gates import YES_NO, gate_fields
-from bayesnet.model.labels import Labels, loose, shared_labels
-from bayesnet.model.numbers import described
-from bayesnet.model.ranges import has_dots, is_short
-from bayesnet.model.rule_syntax import TRUTHS, Rule, parse_rule
+from bayesnet.language.gates import YES_NO, gate_fields
+from bayesnet.language.numbers import described
+from bayesnet.language.ranges import has_dots, is_short
+from bayesnet.language.rule_syntax import TRUTHS, Rule, parse_rule
+from bayesnet.model.domains import Domain, domain_of
+from bayesnet.model.labels import Labels, loose
 
 MAX_VARIABLES = 1_000_000
 
@@ -35,14 +36,14 @@ OWN_KEYS = frozenset(["states", "parents", *KINDS, "repeat"])  # those that only
 INDENT_FURTHER = "Indent it further than its variable's name, in line with that variable's other keys."
 
 
-class Outline(NamedTuple):
+class Signature(NamedTuple):
     """`states` are as written, with no range filled in, and None for an `equals` that finds its own."""
 
     name: str
     body: dict[str, Any]
     kind: str
     parents: tuple[str, ...]
-    states: Labels | None
+    states: Domain | None
 
 
 def read_body(name: str, written: Any) -> dict[str, Any]:
@@ -77,7 +78,7 @@ def copy_names(name: str, body: dict[str, Any], room: int) -> list[str]:
     return [f"{name}_{number}" for number in range(1, int(count) + 1)]
 
 
-def outline(name: str, body: dict[str, Any], names: Labels) -> Outline:
+def signature(name: str, body: dict[str, Any], names: Labels) -> Signature:
     """Raises InvalidNetworkError. `names` are those of all the variables."""
     kinds = [kind for kind in KINDS if kind in body]
     if len(kinds) > 1:
@@ -89,7 +90,7 @@ def outline(name: str, body: dict[str, Any], names: Labels) -> Outline:
             remedy = f"Fill in {kinds[0]}; lines that belong to it are indented further."
         raise InvalidNetworkError(f"{quoted(name)} has no probabilities", remedy, value=name)
     parents = _parents(name, body, kinds[0], names)
-    return Outline(name, body, kinds[0], parents, _states(name, body, kinds[0], len(parents)))
+    return Signature(name, body, kinds[0], parents, _states(name, body, kinds[0], len(parents)))
 
 
 def rule_of(body: dict[str, Any], kind: str) -> Rule:
@@ -156,7 +157,7 @@ def _causes(body: dict[str, Any], parents: tuple[str, ...], names: Labels) -> tu
     return parents or causes
 
 
-def _states(name: str, body: dict[str, Any], kind: str, depth: int) -> Labels | None:
+def _states(name: str, body: dict[str, Any], kind: str, depth: int) -> Domain | None:
     declared = None
     if "states" in body:
         with at("states"):
@@ -175,7 +176,7 @@ def _states(name: str, body: dict[str, Any], kind: str, depth: int) -> Labels | 
         and not any(isinstance(v, dict | list) for v in row.values())
     ):
         with at(kind):
-            return shared_labels(none_missing(tuple(row), "state"))
+            return domain_of(none_missing(tuple(row), "state"))
     remedy = "Add them, as in states: [low, high]."
     if np.isscalar(row) and str(row)[:1].isdigit():
         remedy = "A row has a number per state, like {yes: 30%, no: rest}."
@@ -196,16 +197,16 @@ def _first_row(table: Any, depth: int) -> Any:
     return None
 
 
-def _declared_states(written: Any) -> Labels:
+def _declared_states(written: Any) -> Domain:
     bare = isinstance(written, str) and ("," in written or not is_short([written]))
     if bare or not (states := name_list(written, "state", may_repeat=has_dots)):
         raise wrong_shape(written, "a list of one or more states", "Write it like states: [low, high].")
-    return shared_labels(states)
+    return domain_of(states)
 
 
-def _gate_states(body: dict[str, Any], kind: str, declared: Labels | None) -> Labels:
+def _gate_states(body: dict[str, Any], kind: str, declared: Domain | None) -> Domain:
     """A gate's chances are those of its first state, and which state that is must never be a guess."""
-    labels = declared or shared_labels(YES_NO)
+    labels = declared or domain_of(YES_NO)
     effect = gate_fields(body[kind]).get("effect", "yes") if kind == "noisy_or" else "yes"
     if len(labels.names) == 2 and np.isscalar(effect) and labels.find(effect) == 0:
         return labels

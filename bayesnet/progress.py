@@ -6,10 +6,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from bayesnet.inference.executor import Tick
-
-LONG_SECONDS = 2.0
-
 Progress = Callable[[float], object]  # takes the share of a job that is done
 
 
@@ -18,14 +14,14 @@ def unwatched(_share: float) -> None:
 
 
 @contextmanager
-def progress(total: float) -> Iterator[Tick]:
-    """Gives a function to call with each amount done, or None where nobody is watching."""
+def progress_bar(label: str) -> Iterator[Progress]:
+    """A Progress that draws a bar if standard error is a terminal."""
     if not (sys.stderr and sys.stderr.isatty()):
-        yield None
+        yield unwatched
         return
     from rich.console import Console
     from rich.progress import Progress as Bar
 
     with Bar(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("Eliminating variables", total=total)
-        yield lambda amount: bar.advance(task, amount)
+        task = bar.add_task(label, total=1)
+        yield lambda share: bar.update(task, completed=share)

@@ -12,10 +12,9 @@ import numpy as np
 
 from bayesnet.display import listed, quoted
 from bayesnet.errors import InvalidNetworkError
-from bayesnet.model.gates import YES_NO
-from bayesnet.model.labels import Labels, Names, loose
-from bayesnet.model.rule_syntax import FUNCTIONS, TRUTHS, Rule, Word, refusal
-from bayesnet.model.rule_values import (
+from bayesnet.language.gates import YES_NO
+from bayesnet.language.rule_syntax import FUNCTIONS, TRUTHS, Rule, Word, refusal
+from bayesnet.language.rule_values import (
     Fault,
     Grid,
     arithmetic,
@@ -29,8 +28,10 @@ from bayesnet.model.rule_values import (
     numeral,
     whole,
 )
-from bayesnet.model.tables import Scope
-from bayesnet.model.variable import Array
+from bayesnet.language.tables import Axis
+from bayesnet.model.conditionals import Array
+from bayesnet.model.domains import Domain
+from bayesnet.model.labels import Labels, loose
 
 MAX_RULE_WORK = 1_000_000_000
 
@@ -50,11 +51,11 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
 _TRUE, _FALSE = constant(True), constant(False)
 
 
-def uniform_where(rule: Rule, own: Scope, parents: Sequence[Scope]) -> Array:
+def uniform_where(rule: Rule, own: Axis, parents: Sequence[Axis]) -> Array:
     """Rows that are uniform over the states of `own` that satisfy the rule."""
     walker = _Walker(rule, [*parents, own])
     result = walker.spread(walker.condition(rule.tree))
-    allowed = result.where(lambda value: value is True).reshape(-1, len(own.labels.names))
+    allowed = result.where(lambda value: value is True).reshape(-1, len(own.domain.names))
     counts = allowed.sum(axis=1, keepdims=True)
     if not counts.all():
         where = _case(parents, int(counts.argmin()))
@@ -64,7 +65,7 @@ def uniform_where(rule: Rule, own: Scope, parents: Sequence[Scope]) -> Array:
 
 
 def equals(
-    rule: Rule, name: str, states: Labels | None, parents: Sequence[Scope]
+    rule: Rule, name: str, states: Domain | None, parents: Sequence[Axis]
 ) -> tuple[tuple[str, ...], Array]:
     """The states, declared or found, and the position of the one that each row makes certain."""
     walker = _Walker(rule, parents)
@@ -72,7 +73,7 @@ def equals(
     first = np.full(len(values), len(codes))
     np.minimum.at(first, codes, np.arange(len(codes)))
     occurring = [code for code in np.argsort(first).tolist() if first[code] < len(codes)]
-    states = states or Labels(_states_of([values[code] for code in occurring]))
+    states = states or Domain(_states_of([values[code] for code in occurring]))
     by_number = {numeral(state): position for position, state in enumerate(states.names)}
     positions = np.zeros(len(values), dtype=np.intp)
     for code in occurring:
@@ -98,27 +99,27 @@ def _states_of(results: list[Any]) -> Sequence[str]:
     return [labels[number] for number in sorted(labels)]
 
 
-def _case(scopes: Sequence[Scope], number: int) -> str:
+def _case(axes: Sequence[Axis], number: int) -> str:
     """` when A = x, B = y`, for the combination of states with this number."""
     parts = []
-    for name, labels in reversed(scopes):
+    for name, labels in reversed(axes):
         number, state = divmod(number, len(labels.names))
         parts.append(f"{name} = {labels.names[state]}")
     return f" when {listed(parts[::-1])}" if parts else ""
 
 
 class _Walker:
-    """Works out a rule over every combination of the states of `scopes`."""
+    """Works out a rule over every combination of the states of `axes`."""
 
-    def __init__(self, rule: Rule, scopes: Sequence[Scope]) -> None:
-        self.rule, self.scopes = rule, scopes
-        self.names = Names(scope.name for scope in scopes)
+    def __init__(self, rule: Rule, axes: Sequence[Axis]) -> None:
+        self.rule, self.axes = rule, axes
+        self.names = Labels(axis.name for axis in axes)
         self.work = 0
         # Variables with one state take no axis, as NumPy has only 64.
-        self.shape = [len(scope.labels.names) for scope in scopes if len(scope.labels.names) > 1]
+        self.shape = [len(axis.domain.names) for axis in axes if len(axis.domain.names) > 1]
         self.grids: list[Grid] = []
         later = len(self.shape)
-        for _, labels in scopes:
+        for _, labels in axes:
             size = len(labels.names)
             later -= size > 1
             codes = np.arange(size, dtype=np.int32).reshape([size] + [1] * later if size > 1 else [])
@@ -131,7 +132,7 @@ class _Walker:
         if faulty.any():
             case = int(faulty.argmax())
             fault = grid.values[grid.codes[case]]
-            raise refusal(self.rule.text, fault.problem + _case(self.scopes, case), fault.remedy)
+            raise refusal(self.rule.text, fault.problem + _case(self.axes, case), fault.remedy)
         return grid
 
     def value(self, node: ast.expr) -> Grid:
@@ -199,7 +200,7 @@ class _Walker:
             return constant(TRUTHS[loose(leaf.text)])
         error = self.names.unknown(leaf.text, "among the parents that the rule can use")
         remedy = f"{error.remedy.removesuffix('.')}. If it is another variable, add it to parents."
-        if any(scope.labels.find(leaf.text) is not None for scope in self.scopes):
+        if any(axis.domain.find(leaf.text) is not None for axis in self.axes):
             remedy = f"To name the state, put it in quotes: {quoted(leaf.text)}."
         raise InvalidNetworkError(error.problem, remedy, value=leaf.text)
 
@@ -244,7 +245,7 @@ class _Walker:
 
     def _has(self, grid: Grid, wanted: Any, subject: str) -> Grid:
         """Where the grid has a value that the rule spells out. A misspelt state is no silent false."""
-        labels = Labels(dict.fromkeys(label_of(v) for v in grid.values if not isinstance(v, Fault)))
+        labels = Domain(dict.fromkeys(label_of(v) for v in grid.values if not isinstance(v, Fault)))
         if isinstance(wanted, str | bool) and (position := labels.find(wanted)) is not None:
             return mapped(lambda value: label_of(value) == labels.names[position], grid)
         numbers = [as_number(value) for value in grid.values]

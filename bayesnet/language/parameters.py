@@ -10,9 +10,9 @@ from typing import Any
 
 from bayesnet.display import listed, quoted
 from bayesnet.errors import InvalidNetworkError
-from bayesnet.model.fields import at
-from bayesnet.model.labels import Labels, loose, shared_labels
-from bayesnet.model.numbers import NAME, Formula, decimal_fraction, read_number
+from bayesnet.language.fields import at
+from bayesnet.language.numbers import NAME, Formula, decimal_fraction, read_number
+from bayesnet.model.labels import Labels, loose
 
 _RESERVED = ("rest", "in")
 
@@ -80,7 +80,7 @@ class Numbers:
 
     def __init__(self, values: Mapping[str, Any]) -> None:
         self.values = values
-        self.labels = shared_labels(tuple(values))
+        self.labels = Labels(values)
         self.used: set[str] = set()
 
     def read(self, written: object) -> Any:

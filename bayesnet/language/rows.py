@@ -9,11 +9,12 @@ import numpy as np
 
 from bayesnet.display import listed, quoted
 from bayesnet.errors import InvalidNetworkError
-from bayesnet.model.fields import find, placed, twice, wrong_shape
+from bayesnet.language.fields import find, placed, twice, wrong_shape
+from bayesnet.language.numbers import DECIMAL, described, in_range
+from bayesnet.language.parameters import Dual, Numbers, exact
+from bayesnet.model.conditionals import ROW_TOLERANCE
+from bayesnet.model.domains import Domain
 from bayesnet.model.labels import Labels, loose
-from bayesnet.model.numbers import DECIMAL, described, in_range
-from bayesnet.model.parameters import Dual, Numbers, exact
-from bayesnet.model.variable import ROW_TOLERANCE
 
 _REST = frozenset(["rest", "Rest", "REST"])
 _ONE = Fraction(1)
@@ -23,7 +24,7 @@ def is_keyword(value: object, keyword: str) -> bool:
     return isinstance(value, str) and loose(value) == keyword
 
 
-def read_row(written: Any, name: str, states: Labels, numbers: Numbers) -> list[Any]:
+def read_row(written: Any, name: str, states: Domain, numbers: Numbers) -> list[Any]:
     """A checked number for each state of the variable `name`, not yet rescaled."""
     if isinstance(written, dict):
         if tuple(written) == states.names:
@@ -45,7 +46,7 @@ def read_row(written: Any, name: str, states: Labels, numbers: Numbers) -> list[
     return _named_row(written, name, states)
 
 
-def by_state(written: dict[str, Any], name: str, states: Labels) -> dict[int, str]:
+def by_state(written: dict[str, Any], name: str, states: Domain) -> dict[int, str]:
     """The key that `written` has for each state that it names."""
     keys: dict[int, str] = {}
     for key in written:
@@ -58,7 +59,7 @@ def by_state(written: dict[str, Any], name: str, states: Labels) -> dict[int, st
     return keys
 
 
-def _named_row(written: object, name: str, states: Labels) -> list[Any]:
+def _named_row(written: object, name: str, states: Domain) -> list[Any]:
     size = len(states.names)
     # Where a row belongs, 1 or 0 looks like a probability, so it does not stand for yes or no.
     state = None if written is None else states.spelt(written)
@@ -132,7 +133,7 @@ def _percent_hint(row: list[Any]) -> str:
     return f"For a percentage, write {largest:g}%." if 2 <= largest <= 100 else ""
 
 
-def _wrong_length(cells: list[Any], name: str, states: Labels) -> InvalidNetworkError:
+def _wrong_length(cells: list[Any], name: str, states: Domain) -> InvalidNetworkError:
     remedy = f"Give one for each of: {listed(states.names)}"
     if len(cells) > len(states.names) and any(isinstance(c, str) and c.rstrip("% ").isdigit() for c in cells):
         remedy = f"Inside [ ] a comma ends a number: write 0.85 for 0,85 and 1000 for 1,000. {remedy}"

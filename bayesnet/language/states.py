@@ -14,29 +14,30 @@ import numpy as np
 
 from bayesnet.display import printable, quoted
 from bayesnet.errors import InvalidNetworkError, warn
-from bayesnet.model.declarations import RULES, Outline
-from bayesnet.model.fields import repeated, twice
-from bayesnet.model.labels import Labels, shared_labels
-from bayesnet.model.ranges import expanded, has_dots, is_short
+from bayesnet.language.declarations import RULES, Signature
+from bayesnet.language.fields import repeated, twice
+from bayesnet.language.ranges import expanded, has_dots, is_short
+from bayesnet.model.domains import Domain, domain_of
 
 # Each child, with the variable's place among its parents.
-Children = Sequence[tuple[Outline, int]]
+Children = Sequence[tuple[Signature, int]]
 
 _OTHER_COMMA = re.compile(r"[;；，、\t] *\S|^\d+( \d\d?)+$", re.MULTILINE)
 # In a variable's only state, even a space or a dash is more likely to part two names.
 _SEPARATOR = re.compile(r"[\s,;；，、|/:·]|\w[-–]\d")
 
 
-def meant_states(own: Outline, children: Children) -> Labels | None:
+def meant_states(own: Signature, children: Children) -> Domain | None:
     """The states, with any range filled in. Raises InvalidNetworkError, and warns of a missing comma."""
     if own.states is None or "states" not in own.body or own.kind in ("probability", "noisy_or"):
         return own.states
     names = own.states.names
-    if is_short(names) and not _has_dotted_state(own, names, children):
-        states = expanded(names)
-        if len(set(states)) < len(states):
-            raise twice(repeated(states), "state")
-        return shared_labels(tuple(states))
+    is_range = is_short(names) and not _has_dotted_state(own, names, children)
+    states = expanded(names) if is_range else names
+    if len(set(states)) < len(states):
+        raise twice(repeated(states), "state")
+    if is_range:
+        return domain_of(tuple(states))
     fused = next(filter((_SEPARATOR if len(names) == 1 else _OTHER_COMMA).search, names), None)
     if fused and not _is_used(fused, own, children) and not (len(names) > 1 and _has_row_of(len(names), own)):
         warn(
@@ -46,7 +47,7 @@ def meant_states(own: Outline, children: Children) -> Labels | None:
     return own.states
 
 
-def _has_dotted_state(own: Outline, names: Sequence[str], children: Children) -> bool:
+def _has_dotted_state(own: Signature, names: Sequence[str], children: Children) -> bool:
     if any(_is_used(name, own, children) for name in filter(has_dots, names)):
         return True
     if not _has_row_of(len(names), own):
@@ -56,7 +57,7 @@ def _has_dotted_state(own: Outline, names: Sequence[str], children: Children) ->
     return True
 
 
-def _is_used(state: str, own: Outline, children: Children) -> bool:
+def _is_used(state: str, own: Signature, children: Children) -> bool:
     """Whether a row or rule of the variable, or of a child, names the state."""
     for user, depth in [(own, len(own.parents)), *children]:
         written = user.body[user.kind]
@@ -73,7 +74,7 @@ def _is_used(state: str, own: Outline, children: Children) -> bool:
     return False
 
 
-def _has_row_of(length: int, own: Outline) -> bool:
+def _has_row_of(length: int, own: Signature) -> bool:
     """Whether the variable has a row that is a list of this length."""
     for _, node in _nodes(own.body[own.kind]):
         if isinstance(node, np.ndarray):

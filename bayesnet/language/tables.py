@@ -12,18 +12,18 @@ import numpy as np
 
 from bayesnet.display import listed, quoted
 from bayesnet.errors import InvalidNetworkError
-from bayesnet.model.fields import MAX_NESTING, placed, too_deep, twice, wrong_shape
-from bayesnet.model.labels import Labels
-from bayesnet.model.parameters import Numbers
-from bayesnet.model.rows import by_state, is_keyword, negative, read_row, wrong_sum
-from bayesnet.model.variable import ROW_TOLERANCE, Array
+from bayesnet.language.fields import MAX_NESTING, placed, too_deep, twice, wrong_shape
+from bayesnet.language.parameters import Numbers
+from bayesnet.language.rows import by_state, is_keyword, negative, read_row, wrong_sum
+from bayesnet.model.conditionals import ROW_TOLERANCE, Array
+from bayesnet.model.domains import Domain
 
 
-class Scope(NamedTuple):
+class Axis(NamedTuple):
     """The name and states of a variable that a table, rule or gate ranges over."""
 
     name: str
-    labels: Labels
+    domain: Domain
 
 
 class Written(NamedTuple):
@@ -39,10 +39,10 @@ class Written(NamedTuple):
         return Written(floats if plain else np.array(cells, dtype=object).reshape(-1, width), floats)
 
 
-def read_table(written: Any, own: Scope, parents: Sequence[Scope], numbers: Numbers) -> Written:
+def read_table(written: Any, own: Axis, parents: Sequence[Axis], numbers: Numbers) -> Written:
     """A row per combination of parent states, the last parent changing fastest."""
     if not parents:
-        return Written.of(read_row(written, own.name, own.labels, numbers), len(own.labels.names))
+        return Written.of(read_row(written, own.name, own.domain, numbers), len(own.domain.names))
     reader = _TableReader(own, parents, numbers)
     try:
         reader.read(written, 0, 0, False)
@@ -57,9 +57,7 @@ def read_table(written: Any, own: Scope, parents: Sequence[Scope], numbers: Numb
     return reader.table()
 
 
-def _is_transposed(
-    written: Any, own: Scope, parents: Sequence[Scope], numbers: Numbers, bad_sum: bool
-) -> bool:
+def _is_transposed(written: Any, own: Axis, parents: Sequence[Axis], numbers: Numbers, bad_sum: bool) -> bool:
     """Whether the table would be valid with its outermost level moved innermost."""
 
     def parts(node: Any) -> dict[Any, Any]:
@@ -75,7 +73,7 @@ def _is_transposed(
         }
         return rows if isinstance(first, dict) else list(rows.values())
 
-    if not isinstance(written, dict | list | np.ndarray) or len(written) != len(own.labels.names):
+    if not isinstance(written, dict | list | np.ndarray) or len(written) != len(own.domain.names):
         return False
     readings: list[Any] = []
     if isinstance(written, np.ndarray):
@@ -95,10 +93,10 @@ def _is_transposed(
 class _TableReader:
     """Reads each written row once. What `otherwise` or an alias repeats is copied as a block, by NumPy."""
 
-    def __init__(self, own: Scope, parents: Sequence[Scope], numbers: Numbers) -> None:
+    def __init__(self, own: Axis, parents: Sequence[Axis], numbers: Numbers) -> None:
         self.own, self.parents, self.numbers = own, parents, numbers
-        self.width = len(own.labels.names)
-        self.sizes = [len(parent.labels.names) for parent in parents]
+        self.width = len(own.domain.names)
+        self.sizes = [len(parent.domain.names) for parent in parents]
         # How many rows lie under one node at each depth.
         self.spans = list(accumulate(reversed(self.sizes), operator.mul, initial=1))[::-1]
         self.cells: list[Any] = []
@@ -153,11 +151,11 @@ class _TableReader:
                 node,
                 f"an entry for each state of the parent {quoted(parent.name)}",
                 f"A table nests one level per parent. The keys here are otherwise, or: "
-                f"{listed(parent.labels.names)}",
+                f"{listed(parent.domain.names)}",
             )
 
     def _row(self, node: Any, place: int) -> None:
-        self.cells += read_row(node, self.own.name, self.own.labels, self.numbers)
+        self.cells += read_row(node, self.own.name, self.own.domain, self.numbers)
         self.places.append(place)
 
     def _level(self, node: dict[str, Any], depth: int, block: int) -> None:
@@ -190,7 +188,7 @@ class _TableReader:
             parent = self.parents[depth]
             raise InvalidNetworkError(
                 f"{len(node):,} entries, but {quoted(parent.name)} has {self.sizes[depth]:,} states",
-                f"Give an entry for each of: {listed(parent.labels.names)}",
+                f"Give an entry for each of: {listed(parent.domain.names)}",
                 value=len(node),
             )
         for number, item in enumerate(node):
@@ -215,7 +213,7 @@ class _TableReader:
         lowest = float(rows[wrong].min())
         error = negative(lowest, lowest) if lowest < 0 else wrong_sum(float(totals[wrong]))
         places = zip(self.parents[depth:], self.spans[depth + 1 :], self.sizes[depth:], strict=True)
-        raise placed(error, *(parent.labels.names[wrong // span % size] for parent, span, size in places))
+        raise placed(error, *(parent.domain.names[wrong // span % size] for parent, span, size in places))
 
 
 def _as_decimals(array: Array) -> Array:
@@ -234,7 +232,7 @@ def _holds_rows(node: Any) -> bool:
     return _is_list(node) and any(isinstance(item, list | dict | np.ndarray) for item in node)
 
 
-def _keys_by_state(node: dict[str, Any], name: str, labels: Labels) -> tuple[dict[int, str], str | None]:
+def _keys_by_state(node: dict[str, Any], name: str, labels: Domain) -> tuple[dict[int, str], str | None]:
     """The key for each listed state of a parent, and the key that covers the others."""
     defaults = [
         key

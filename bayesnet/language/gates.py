@@ -7,12 +7,12 @@ from typing import Any
 
 from bayesnet.display import listed, quoted
 from bayesnet.errors import InvalidNetworkError
-from bayesnet.model.fields import at, known_keys, mapping, wrong_shape
+from bayesnet.language.fields import at, known_keys, mapping, wrong_shape
+from bayesnet.language.numbers import in_range
+from bayesnet.language.parameters import Numbers, exact
+from bayesnet.language.rows import by_state, negative
+from bayesnet.language.tables import Axis, Written
 from bayesnet.model.labels import Labels
-from bayesnet.model.numbers import in_range
-from bayesnet.model.parameters import Numbers, exact
-from bayesnet.model.rows import by_state, negative
-from bayesnet.model.tables import Scope, Written
 
 YES_NO = ("yes", "no")
 GATE_KEYS = Labels(["causes", "leak", "effect"])
@@ -44,7 +44,7 @@ def gate_fields(written: Any) -> dict[str, Any]:
     return fields
 
 
-def read_gate(written: Any, parents: Sequence[Scope], numbers: Numbers) -> Written:
+def read_gate(written: Any, parents: Sequence[Axis], numbers: Numbers) -> Written:
     """The leak's row, then a row for each state of each cause. `parents` are the causes, in any order."""
     fields = gate_fields(written)
     with at("leak"):
@@ -57,19 +57,19 @@ def read_gate(written: Any, parents: Sequence[Scope], numbers: Numbers) -> Writt
     return Written.of(cells, 2)
 
 
-def _cause(written: Any, parent: Scope, numbers: Numbers) -> list[Any]:
-    cells = [0.0, 1.0] * len(parent.labels.names)
+def _cause(written: Any, parent: Axis, numbers: Numbers) -> list[Any]:
+    cells = [0.0, 1.0] * len(parent.domain.names)
     if isinstance(written, dict) and written:
-        for state, key in by_state(written, parent.name, parent.labels).items():
+        for state, key in by_state(written, parent.name, parent.domain).items():
             with at(key):
                 cells[2 * state : 2 * state + 2] = read_chance(written[key], numbers)
         return cells
-    active = parent.labels.find("yes")
+    active = parent.domain.find("yes")
     if active is None:
         raise InvalidNetworkError(
             f"{quoted(parent.name)} has no state yes or true in which to be active",
-            f"Name the active state, like {{{listed(parent.labels.names[:1])}: 0.3}}. "
-            f"Choose from: {listed(parent.labels.names)}",
+            f"Name the active state, like {{{listed(parent.domain.names[:1])}: 0.3}}. "
+            f"Choose from: {listed(parent.domain.names)}",
             value=parent.name,
         )
     cells[2 * active : 2 * active + 2] = read_chance(written, numbers)

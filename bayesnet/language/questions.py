@@ -11,14 +11,23 @@ from typing import Any, NamedTuple
 
 from bayesnet.display import Probability, quoted
 from bayesnet.errors import BayesNetError, InvalidNetworkError
-from bayesnet.model.builder import parameter_name, with_parameters
-from bayesnet.model.evidence import ByName, read_event, read_evidence
-from bayesnet.model.fields import at, find_variable, known_keys, mapping, name_list, text, twice, wrong_shape
-from bayesnet.model.gates import read_chance
+from bayesnet.language.builder import parameter_name, with_parameters
+from bayesnet.language.evidence import ByName, read_event, read_evidence
+from bayesnet.language.fields import (
+    at,
+    find_variable,
+    known_keys,
+    mapping,
+    name_list,
+    text,
+    twice,
+    wrong_shape,
+)
+from bayesnet.language.gates import read_chance
+from bayesnet.language.parameters import Numbers, exact
+from bayesnet.language.rows import by_state
 from bayesnet.model.graph import Model
 from bayesnet.model.labels import Labels
-from bayesnet.model.parameters import Numbers, exact
-from bayesnet.model.rows import by_state
 from bayesnet.model.variable import Variable
 
 QUESTION_KEYS = Labels(
@@ -156,7 +165,7 @@ def _expectations(model: Model, written: Any, numbers: Numbers) -> list[Expectat
             if not isinstance(row, dict) or not row:
                 example = f"{{{quoted(variable.states[0])[1:-1]}: 25%}}"
                 raise wrong_shape(row, "a probability for one or more states", f"Write it like {example}")
-            for state, key in by_state(row, variable.name, variable.labels).items():
+            for state, key in by_state(row, variable.name, variable.domain).items():
                 with at(key):
                     value = exact(read_chance(row[key], numbers)[0])
                 cell = str(row[key]).strip()

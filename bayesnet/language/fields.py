@@ -11,10 +11,10 @@ import numpy as np
 
 from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError, InvalidNetworkError, UnknownNameError
+from bayesnet.language.numbers import described
+from bayesnet.model.conditionals import Array
 from bayesnet.model.labels import Labels, loose
-from bayesnet.model.numbers import described
 from bayesnet.model.values import Missing, name_of
-from bayesnet.model.variable import Array
 
 MAX_NESTING = 200
 

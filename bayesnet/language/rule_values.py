@@ -18,10 +18,10 @@ import numpy as np
 
 from bayesnet.display import quoted
 from bayesnet.errors import InvalidNetworkError
+from bayesnet.language.numbers import calculate
+from bayesnet.language.rule_syntax import TRUTHS
+from bayesnet.model.conditionals import Array
 from bayesnet.model.labels import loose
-from bayesnet.model.numbers import calculate
-from bayesnet.model.rule_syntax import TRUTHS
-from bayesnet.model.variable import Array
 
 MAX_RULE_PAIRS = 1_000_000
 

@@ -6,31 +6,41 @@ import copy
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError, InvalidNetworkError
-from bayesnet.model.declarations import (
+from bayesnet.language.declarations import (
     MAX_VARIABLES,
     OWN_KEYS,
     RULES,
-    Outline,
+    Signature,
     copy_names,
     outdented,
-    outline,
     read_body,
     rule_of,
+    signature,
 )
-from bayesnet.model.fields import at, is_empty, known_keys, mapping, plain_copy, text, wrong_shape
-from bayesnet.model.gates import read_chance, read_gate
+from bayesnet.language.fields import at, is_empty, known_keys, mapping, plain_copy, text, wrong_shape
+from bayesnet.language.gates import read_chance, read_gate
+from bayesnet.language.parameters import Dual, Numbers, read_parameters
+from bayesnet.language.states import meant_states
+from bayesnet.language.tables import Axis, Written, read_table
+from bayesnet.model.conditionals import (
+    MAX_TABLE_ENTRIES,
+    Array,
+    Conditional,
+    NoisyOr,
+    RuleTable,
+    Table,
+    rescaled,
+)
+from bayesnet.model.domains import domain_of
 from bayesnet.model.graph import Model, parents_first
-from bayesnet.model.labels import Labels, Names, shared_labels
-from bayesnet.model.parameters import Dual, Numbers, read_parameters
-from bayesnet.model.states import meant_states
-from bayesnet.model.tables import Scope, Written, read_table
-from bayesnet.model.variable import MAX_TABLE_ENTRIES, Array, Declaration, Variable, rescaled
+from bayesnet.model.labels import Labels
+from bayesnet.model.variable import Declaration, Variable
 
 FORMAT_VERSION = 1
 MAX_NETWORK_ENTRIES = 200_000_000
@@ -96,17 +106,17 @@ class _Builder:
         self.owners: dict[str, int] = {}  # the declaration that makes each variable
         self.copies: list[list[str]] = []
         bodies = [self._declare(name, written) for name, written in declared.items()]
-        names = Names(self.owners)
-        self.outlines: list[Outline] = []
+        names = Labels(self.owners)
+        self.signatures: list[Signature] = []
         for name, body in zip(declared, bodies, strict=True):
             with at("variables", name):
-                self.outlines.append(outline(name, body, names))
-        children: list[list[tuple[Outline, int]]] = [[] for _ in self.outlines]
-        for own in self.outlines:
+                self.signatures.append(signature(name, body, names))
+        children: list[list[tuple[Signature, int]]] = [[] for _ in self.signatures]
+        for own in self.signatures:
             for place, parent in enumerate(own.parents):
                 children[self.owners[parent]].append((own, place))
         self.states: list[Any] = []
-        for own, users in zip(self.outlines, children, strict=True):
+        for own, users in zip(self.signatures, children, strict=True):
             with at("variables", own.name, "states"):
                 self.states.append(meant_states(own, users))
 
@@ -122,31 +132,31 @@ class _Builder:
         return body
 
     def variables(self) -> tuple[Variable, ...]:
-        upstream = [[self.owners[parent] for parent in own.parents] for own in self.outlines]
+        upstream = [[self.owners[parent] for parent in own.parents] for own in self.signatures]
         results: dict[int, Array] = {}
-        scopes: dict[int, list[Scope]] = {}
-        for number in parents_first(upstream, [own.name for own in self.outlines]):
-            own = self.outlines[number]
-            parents = [Scope(name, self.states[self.owners[name]]) for name in own.parents]
-            scopes[number] = parents
+        axes: dict[int, list[Axis]] = {}
+        for number in parents_first(upstream, [own.name for own in self.signatures]):
+            own = self.signatures[number]
+            parents = [Axis(name, self.states[self.owners[name]]) for name in own.parents]
+            axes[number] = parents
             with at("variables", own.name, own.kind):
                 entries = self._entries(number, parents)
                 if own.kind == "equals":
-                    from bayesnet.model.rules import equals
+                    from bayesnet.language.rules import equals
 
                     states, results[number] = equals(
                         rule_of(own.body, own.kind), own.name, self.states[number], parents
                     )
-                    self.states[number] = shared_labels(states)
+                    self.states[number] = domain_of(states)
                     entries = self._entries(number, parents)
             self.entries += entries
-        return tuple([v for n in range(len(scopes)) for v in self._copies(n, scopes[n], results.get(n))])
+        return tuple([v for n in range(len(axes)) for v in self._copies(n, axes[n], results.get(n))])
 
-    def _entries(self, number: int, parents: Sequence[Scope]) -> int:
+    def _entries(self, number: int, parents: Sequence[Axis]) -> int:
         """How many numbers a declaration's variables hold, if that is within the limits."""
-        sizes = [len(parent.labels.names) for parent in parents]
+        sizes = [len(parent.domain.names) for parent in parents]
         width = len(self.states[number].names) if self.states[number] else 1
-        entries = width * (1 + sum(sizes) if self.outlines[number].kind == "noisy_or" else math.prod(sizes))
+        entries = width * (1 + sum(sizes) if self.signatures[number].kind == "noisy_or" else math.prod(sizes))
         if entries > MAX_TABLE_ENTRIES:
             raise InvalidNetworkError(
                 f"with these {len(parents):,} parents the table has more than {MAX_TABLE_ENTRIES:,} entries",
@@ -159,45 +169,34 @@ class _Builder:
             raise InvalidNetworkError(problem, "Use fewer parents, states or copies.", value=entries)
         return entries
 
-    def _copies(self, number: int, parents: Sequence[Scope], results: Array | None) -> list[Variable]:
-        name, body, key, parent_names, _ = self.outlines[number]
-        own = Scope(name, self.states[number])
+    def _copies(self, number: int, parents: Sequence[Axis], results: Array | None) -> list[Variable]:
+        name, body, key, parent_names, _ = self.signatures[number]
+        own, sizes = Axis(name, self.states[number]), tuple([len(parent.domain.names) for parent in parents])
         self.numbers.used.clear()
+        conditional: Conditional
         with at("variables", name, key):
             if results is not None:
-                rows, written = np.zeros((len(results), len(own.labels.names))), None
+                rows = np.zeros((len(results), len(own.domain.names)))
                 rows[np.arange(len(results)), results] = 1
+                conditional = RuleTable(rows, sizes)
             elif key == "uniform_where":
-                from bayesnet.model.rules import uniform_where
+                from bayesnet.language.rules import uniform_where
 
-                rows, written = uniform_where(rule_of(body, key), own, parents), None
+                conditional = RuleTable(uniform_where(rule_of(body, key), own, parents), sizes)
             else:
                 rows, written = _rows(_read_numbers(body, key, own, parents, self.numbers))
+                conditional = (NoisyOr if key == "noisy_or" else Table)(rows, sizes, written)
         with at("variables", name):
-            title, description = text(body, "title"), text(body, "description")
-        kind: Literal["table", "rule", "noisy_or"]
-        kind = "rule" if key in RULES else "noisy_or" if key == "noisy_or" else "table"
-        sizes = tuple([len(parent.labels.names) for parent in parents])
+            notes = text(body, "title"), text(body, "description")
         declaration = Declaration(name, body, frozenset(self.numbers.used))
         return [
-            Variable(
-                made,
-                own.labels.names,
-                parent_names,
-                sizes,
-                rows,
-                written,
-                kind,
-                title,
-                description,
-                declaration,
-            )
+            Variable(made, own.domain, parent_names, conditional, *notes, declaration)
             for made in self.copies[number]
         ]
 
 
 def _read_numbers(
-    body: Mapping[str, Any], key: str, own: Scope, parents: Sequence[Scope], numbers: Numbers
+    body: Mapping[str, Any], key: str, own: Axis, parents: Sequence[Axis], numbers: Numbers
 ) -> Written:
     if key == "probability":
         return Written.of(read_chance(body[key], numbers), 2)
@@ -207,7 +206,7 @@ def _read_numbers(
 
 
 def _rows(written: Written) -> tuple[Array, Array | None]:
-    """A variable's `rows` and `written`, which is None where the rows say it all."""
+    """A conditional's `rows` and `written`."""
     rows = rescaled(written.floats)
     return rows, None if rows is written.numbers else written.numbers
 
@@ -224,17 +223,17 @@ def reread(model: Model, values: Mapping[str, Any], changed: set[str]) -> Iterat
         assert variable.declaration is not None
         name, body, _ = variable.declaration
         parents = [
-            Scope(p.name, p.labels) for p in map(model.variables.__getitem__, model.parents[positions[0]])
+            Axis(p.name, p.domain) for p in map(model.variables.__getitem__, model.parents[positions[0]])
         ]
         key = next(key for key in ("prior", "probability", "table", "noisy_or") if key in body)
         with at("variables", name, key):
-            written = _read_numbers(body, key, Scope(name, variable.labels), parents, numbers)
+            written = _read_numbers(body, key, Axis(name, variable.domain), parents, numbers)
         yield positions, written
 
 
 def parameter_name(model: Model, name: object) -> str:
     """The parameter that `name` names. Raises UnknownNameError."""
-    labels = shared_labels(tuple(model.parameters))
+    labels = Labels(model.parameters)
     return labels.names[labels.position(name, "a parameter")]
 
 
@@ -250,21 +249,10 @@ def with_parameters(model: Model, values: Mapping[str, Any]) -> Model:
     changed = {name for name, value in new.parameters.items() if value != model.parameters[name]}
     variables = list(model.variables)
     for positions, numbers in reread(model, new.parameters, changed):
-        rows, written = _rows(numbers)
+        first = variables[positions[0]]
+        conditional = first.conditional.with_rows(*_rows(numbers))
         for position in positions:
-            v = variables[position]
-            variables[position] = Variable(
-                v.name,
-                v.states,
-                v.parents,
-                v.parent_sizes,
-                rows,
-                written,
-                v.kind,
-                v.title,
-                v.description,
-                v.declaration,
-            )
+            variables[position] = variables[position].with_conditional(conditional, first.declaration)
     new.variables = tuple(variables)
     return new
 

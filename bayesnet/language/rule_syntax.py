@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from bayesnet.display import quoted
 from bayesnet.errors import InvalidNetworkError
-from bayesnet.model.numbers import to_fraction
+from bayesnet.language.numbers import to_fraction
 
 MAX_RULE_LENGTH = 10_000
 MAX_RULE_NESTING = 200

@@ -1,0 +1,248 @@
+"""A variable's probabilities given its parents. Each way to give them is a type.
+
+A type says how its numbers become factors, a full table and draws. Inference, sampling, fitting and
+sensitivity use only the methods of `Conditional`.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from fractions import Fraction
+from itertools import accumulate, pairwise
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Scope = tuple[int, ...]  # variables by position, one for each axis of an array
+# Takes a column of states for each parent and a column of uniform numbers, and gives a column of states.
+Sampler = Callable[[Sequence[Array], Array], Array]
+
+MAX_TABLE_ENTRIES = 50_000_000
+# The slack lets 0.333333 three times over pass, whichever way its sum rounds.
+ROW_TOLERANCE = 1e-6 + 1e-12
+
+
+class Conditional(ABC):
+    """`rows` is a read-only float array with a column per state, and each row sums to 1.
+
+    `written` has the same numbers before rescaling, as Fractions or as floats that stand for their decimals.
+    It is None where the rows say it all.
+    """
+
+    __slots__ = ("has_zeros", "least", "parent_sizes", "rows", "written")
+
+    kind: ClassVar[str]  # its name for users
+    estimated: ClassVar[bool] = True  # its numbers could be off, so sensitivity varies them
+    counted: ClassVar[bool] = False  # `fit` learns it by counting cases
+
+    def __init__(self, rows: Array, parent_sizes: tuple[int, ...] = (), written: Array | None = None) -> None:
+        self.rows, self.parent_sizes, self.written = rows, parent_sizes, written
+        self.least, self.has_zeros = least_entry(rows)
+        rows.setflags(write=False)
+        if written is not None:
+            written.setflags(write=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Through the constructor, which makes the arrays read-only again.
+        return type(self), (self.rows, self.parent_sizes, self.written)
+
+    def with_rows(self, rows: Array, written: Array | None = None) -> Conditional:
+        return type(self)(rows, self.parent_sizes, written)
+
+    def exact_rows(self) -> Array:
+        """`rows` as Fractions, each row summing to exactly 1."""
+        written = (self.rows if self.written is None else self.written).ravel().tolist()
+        exact = {n: Fraction(repr(n)) if isinstance(n, float) else Fraction(n) for n in set(written)}
+        rows = np.array([exact[number] for number in written], dtype=object).reshape(self.rows.shape)
+        totals = rows.sum(axis=1, keepdims=True)
+        return rows if (totals == 1).all() else rows / totals
+
+    @abstractmethod
+    def table(self) -> Array:
+        """A row per combination of parent states, the last parent changing fastest."""
+
+    @abstractmethod
+    def blocks(self) -> list[slice]:
+        """The rows, in groups of which at most one row applies to any case."""
+
+    @abstractmethod
+    def condition(self, row: int, parents: Sequence[tuple[str, Sequence[str]]]) -> str:
+        """When a row applies, in words, given each parent's name and states."""
+
+    @abstractmethod
+    def log_chances(self, parent_states: Sequence[Array], states: Array) -> Array:
+        """The log of the probability of each case's state, given its parents' states."""
+
+    @abstractmethod
+    def sampler(self) -> Sampler:
+        """A function that draws a state for each of many cases."""
+
+    # The rest lowers it to factors. By default the rows are the one factor.
+
+    def helper_sizes(self) -> Sequence[int]:
+        """The state counts of the helper variables that join its factors."""
+        return ()
+
+    def scopes(self, parents: Scope, own: int, helpers: Sequence[int]) -> Sequence[Scope]:
+        return ((*parents, own),)
+
+    def factors(self, parents: Scope, rows: Array, one: Any) -> Sequence[Array]:
+        """The entries for each of `scopes`, from `rows` in any arithmetic. Leading axes of `rows` stay."""
+        return (rows,)
+
+    def gradient(self, parents: Scope, gradients: Sequence[Array]) -> Array:
+        """The gradient by `rows`, from the gradient by each of `factors`."""
+        return gradients[0].reshape(self.rows.shape)
+
+    def implied(self, state: int) -> int | None:
+        """The state that all its helpers must have if its variable has this one, if there is such a state."""
+        return None
+
+
+class Table(Conditional):
+    """A row per combination of parent states, the last parent changing fastest."""
+
+    __slots__ = ()
+    kind, counted = "table", True
+
+    def table(self) -> Array:
+        return self.rows
+
+    def blocks(self) -> list[slice]:
+        return [slice(0, len(self.rows))]
+
+    def condition(self, row: int, parents: Sequence[tuple[str, Sequence[str]]]) -> str:
+        parts = []
+        for name, states in reversed(parents):
+            row, state = divmod(row, len(states))
+            parts.append(f"{name}={states[state]}")
+        return ", ".join(reversed(parts))
+
+    def log_chances(self, parent_states: Sequence[Array], states: Array) -> Array:
+        return logs(self.rows[flat_positions(parent_states, self.parent_sizes, len(states)), states])
+
+    def sampler(self) -> Sampler:
+        """Many binary searches at once, in each row's running totals padded to a power of two."""
+        totals = self.rows.cumsum(axis=1)
+        width = 1 << (totals.shape[1] - 1).bit_length()
+        padded = np.ones((len(totals), width))
+        # Dividing makes the last possible state end at exactly 1, so that rounding never picks one after it.
+        padded[:, : totals.shape[1]] = totals / totals[:, -1:]
+
+        def draw(parent_states: Sequence[Array], uniforms: Array) -> Array:
+            positions: Array = flat_positions(parent_states, self.parent_sizes, len(uniforms)) * width
+            step = width
+            while step := step // 2:
+                positions += (padded.ravel()[step - 1 :].take(positions) <= uniforms) * step
+            positions &= width - 1
+            return positions
+
+        return draw
+
+
+class RuleTable(Table):
+    """The table that a rule describes. It is a definition, so nothing varies or learns its numbers."""
+
+    __slots__ = ()
+    kind, estimated, counted = "rule", False, False
+
+
+class NoisyOr(Conditional):
+    """The first row is the leak. Then each state of each parent has the chance that it alone has the effect.
+
+    Its factors are a chain, linear in the causes. Each helper says whether the leak or any cause so far
+    has fired. The causes come in the order of their positions, which keeps gates that share them cheap.
+    """
+
+    __slots__ = ()
+    kind = "noisy_or"
+    _FIRED, _SILENT = 0, 1
+
+    def table(self) -> Array:
+        present, absent = self.rows[0, :1], self.rows[0, 1:]
+        for cause in self.blocks()[1:]:
+            # Adding up the ways to fire keeps small chances precise, as 1 - absent would not.
+            present = (present[:, None] + np.outer(absent, self.rows[cause, 0])).ravel()
+            absent = np.outer(absent, self.rows[cause, 1]).ravel()
+        return np.stack([present, absent], axis=1)
+
+    def blocks(self) -> list[slice]:
+        return [slice(*ends) for ends in pairwise(accumulate((0, 1, *self.parent_sizes)))]
+
+    def condition(self, row: int, parents: Sequence[tuple[str, Sequence[str]]]) -> str:
+        for (name, states), block in zip(parents, self.blocks()[1:], strict=True):
+            if block.start <= row < block.stop:
+                return f"{name}={states[row - block.start]} alone"
+        return "leak"
+
+    def log_chances(self, parent_states: Sequence[Array], states: Array) -> Array:
+        absent = self._log_absent(parent_states)
+        return np.where(states, absent, logs(-np.expm1(absent)))
+
+    def sampler(self) -> Sampler:
+        return lambda parent_states, uniforms: uniforms >= -np.expm1(self._log_absent(parent_states))
+
+    def _log_absent(self, parent_states: Sequence[Array]) -> Array:
+        present, absent = self.rows.T
+        # Whichever of the two chances is the smaller holds the precision.
+        own = np.where(present < 0.5, np.log1p(-np.minimum(present, 0.5)), logs(absent))
+        causes = zip(self.blocks()[1:], parent_states, strict=True)
+        return np.asarray(sum((own[block].take(states) for block, states in causes), own[0]))
+
+    def helper_sizes(self) -> Sequence[int]:
+        return (2,) * len(self.parent_sizes)
+
+    def scopes(self, parents: Scope, own: int, helpers: Sequence[int]) -> Sequence[Scope]:
+        links = [*helpers, own]
+        return [(links[0],), *zip(links, sorted(parents), links[1:], strict=False)]
+
+    def factors(self, parents: Scope, rows: Array, one: Any) -> Sequence[Array]:
+        links = [np.stack([rows[..., block, :]] * 2, axis=-3) for block in self._chain(parents)]
+        for link in links:
+            link[..., self._FIRED, :, :] = one, 0
+        return [rows[..., 0, :], *links]
+
+    def gradient(self, parents: Scope, gradients: Sequence[Array]) -> Array:
+        rows = np.resize(gradients[0], self.rows.shape)
+        for link, block in zip(gradients[1:], self._chain(parents), strict=True):
+            rows[block] = link[self._SILENT]
+        return rows
+
+    def implied(self, state: int) -> int | None:
+        return state if state == self._SILENT else None
+
+    def _chain(self, parents: Scope) -> list[slice]:
+        return [block for _, block in sorted(zip(parents, self.blocks()[1:], strict=True))]
+
+
+def least_entry(array: Array) -> tuple[float, bool]:
+    """The smallest entry above 0, or 1 if there is none; and whether any entry is 0."""
+    if least := array.item(array.argmin()):  # on a small array, argmin is several times quicker than min
+        return least, False
+    positive = array[array > 0]
+    return positive.item(positive.argmin()) if len(positive) else 1.0, True
+
+
+def logs(values: Array) -> Array:
+    """Natural logs, with -inf for 0."""
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(values))
+
+
+def flat_positions(states: Iterable[Array], sizes: Iterable[int], cases: int) -> Array:
+    """Each case's position among all combinations of the states, the last changing fastest."""
+    positions = np.zeros(cases, np.intp)
+    for own, size in zip(states, sizes, strict=True):
+        positions *= size
+        positions += own
+    return positions
+
+
+def rescaled(rows: Array) -> Array:
+    """Rows divided by their sums. One that is off by rounding alone keeps its floats, so files round-trip."""
+    totals = rows.sum(axis=-1, keepdims=True)
+    off = np.abs(totals - 1) > 4e-16 * rows.shape[-1]
+    return rows / np.where(off, totals, 1.0) if off.any() else rows
