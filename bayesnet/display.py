@@ -15,6 +15,7 @@ Probability = float | Fraction
 # Control characters, and the marks that reorder text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _DECIMALS = Context(prec=40, rounding=ROUND_HALF_EVEN)
+_TINY = 1e-300  # a smaller number is not written by way of a float
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 # The name of the codec error handler that writes these stand-ins, for output that lacks Unicode.
@@ -86,7 +87,7 @@ def log_of(probability: Probability) -> float:
     """The natural log, also of zero and of fractions too small for a float."""
     if not probability:
         return -math.inf
-    if isinstance(probability, Fraction) and probability < 1e-300:
+    if isinstance(probability, Fraction) and probability < _TINY:
         return math.log(probability.numerator) - math.log(probability.denominator)
     return math.log(probability)
 
@@ -99,7 +100,7 @@ def _rounded(number: Probability, decimals: int) -> float:
     """
     if type(number) is Fraction:
         bottom = number.denominator
-        if abs(number) < 1e-300 or (bottom % 5 == 0 and pow(10, bottom.bit_length(), bottom) == 0):
+        if abs(number) < _TINY or (bottom % 5 == 0 and pow(10, bottom.bit_length(), bottom) == 0):
             return float(round(number, decimals))
     return float(_DECIMALS.quantize(Decimal(f"{float(number):.12g}"), Decimal(f"1e{-decimals}")))
 
@@ -115,29 +116,22 @@ def significant(number: Probability, digits: int) -> float:
     return _rounded(number, digits - 1 - math.floor(log_of(max(number, -number)) / math.log(10)))
 
 
-def from_log(log_probability: float) -> str:
-    """A probability given by its natural log, which may be far below the smallest float.
-
-    >>> from_log(math.log(0.71)), from_log(-2000.0)
-    ('71%', '2.6e-869')
-    """
-    if log_probability > -600 or log_probability == -math.inf:
-        return percent(math.exp(log_probability))
-    exponent, remainder = divmod(log_probability / math.log(10), 1)
-    digits, _, carry = f"{significant(10**remainder, 2):.1e}".partition("e")
-    return f"{digits}e{int(exponent) + int(carry)}"
-
-
-def percent(probability: Probability) -> str:
-    """A probability for people: never 0% or 100% unless it is so.
+def percent(probability: Probability, log: float | None = None) -> str:
+    """A probability for people: never 0% or 100% unless it is so. Its natural `log` shows a tiny one's size.
 
     >>> [percent(p) for p in (0, 4e-5, 0.001, 68 / 71, 0.5, 0.99996, 1)]
     ['0%', '1 in 25,000', '0.1%', '95.8%', '50%', '99.996%', '100%']
+    >>> percent(0.0, -2000.0), percent(1e-310)
+    ('2.6e-869', '<1e-300')
     """
+    if probability < _TINY and log is not None and log > -math.inf:
+        exponent, remainder = divmod(log / math.log(10), 1)
+        digits, _, carry = f"{significant(10**remainder, 2):.1e}".partition("e")
+        return f"{digits}e{int(exponent) + int(carry)}"
     if probability <= 0 or probability >= 1:
         return "100%" if probability else "0%"
-    if probability < 1e-300:
-        return "<1e-300"
+    if probability < _TINY:
+        return f"<{_TINY}"
     if probability < 1e-9:
         return f"{significant(probability, 2):.1e}"
     if probability < 0.00099995:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,7 +13,6 @@ from bayesnet.display import (
     Probability,
     counted,
     encodable,
-    from_log,
     html_text,
     listed,
     percent,
@@ -35,8 +33,6 @@ if TYPE_CHECKING:
     from bayesnet.language.questions import Expectation, Question
     from bayesnet.render.diagram import Diagram
 
-# Fractions cost about a thousand times what floats do, and their digits grow with each variable.
-_EXACT_WORK = 20_000
 _EXACT_VARIABLES = 200
 _MOST_MARKED = 12
 _WIDTH = 96
@@ -252,8 +248,11 @@ def _answer(network: Network, question: Question, exact: bool | None) -> Answer:
     evidence = question.evidence
     needed = list(dict.fromkeys([*question.ask, *(each.variable for each in question.expect)]))
     if exact is None:
-        involved = [*needed, *question.hypothesis, *question.versus]
-        exact = _is_cheap(network, involved, evidence)
+        from bayesnet.inference.cost import exact_is_cheap
+
+        engine = engine_of(network)
+        involved = engine.model.positions([*needed, *question.hypothesis, *question.versus])
+        exact = exact_is_cheap(engine, read_evidence(engine.model, **evidence), involved, _EXACT_VARIABLES)
     found = network.marginals(needed, **evidence, exact=exact)
     checks = tuple(Check(each, found[each.variable][each.state]) for each in question.expect)
     explanation = None
@@ -263,20 +262,10 @@ def _answer(network: Network, question: Question, exact: bool | None) -> Answer:
     return Answer(question, network, found, checks, explanation)
 
 
-def _is_cheap(network: Network, names: list[str], evidence: Mapping[str, Any]) -> bool:
-    model = engine_of(network).model
-    upstream = model.ancestors(model.positions([*names, *evidence["given"], *evidence["likelihood"]]))
-    if len(upstream) > _EXACT_VARIABLES or sum(model.variables[v].rows.size for v in upstream) > _EXACT_WORK:
-        return False
-    return network.plan(names, **evidence).work <= _EXACT_WORK
-
-
 def evidence_chance(marginals: Marginals) -> str:
     """The probability of the evidence, for people."""
-    if marginals.log_probability < math.log(1e-300):
-        return from_log(marginals.log_probability)
     fraction = short_fraction(marginals.probability)
-    return percent(marginals.probability) + (f" ({fraction})" if fraction else "")
+    return percent(marginals.probability, marginals.log_probability) + (f" ({fraction})" if fraction else "")
 
 
 def wrapped(prose: str) -> list[str]:

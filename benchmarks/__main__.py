@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-SUITES = ["inference", "scale", "methods", "loading", "analysis", "cases", "drawing"]
+SUITES = ["inference", "paths", "scale", "methods", "loading", "analysis", "cases", "drawing"]
 
 
 @click.command()

@@ -7,7 +7,7 @@ import math
 import os
 import random
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -16,7 +16,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import bayesnet as bn
-from bayesnet.analysis import pairs
 from benchmarks.engines import to_pyagrum
 from benchmarks.timing import figure, median_seconds, print_table
 
@@ -124,7 +123,9 @@ def _upstream_entries(case: Case) -> Iterator[tuple[str, dict[str, int], int]]:
 def _next_row(case: Case) -> list[str]:
     rank = partial(case.net.next_observations, case.target, given=case.given)
     found = dict(rank())
-    ours, first = median_seconds(rank), median_seconds(partial(_unplanned, rank))
+    unplanned = [case.net.with_limits() for _ in range(50)]
+    ours = median_seconds(rank)
+    first = median_seconds(lambda: unplanned.pop().next_observations(case.target, case.given), most=50)
     row = [case.name, str(len(found)), str(len(case.net.variables[case.target].states))]
     row += [figure(1e3 * ours), figure(1e3 * first)]
     for loop in (_per_candidate, _per_state):
@@ -139,11 +140,6 @@ def _next_row(case: Case) -> list[str]:
         theirs = min(times)
         row += [figure(1e3 * theirs), f"{figure(theirs / ours)}× ({figure(theirs / first)}×)"]
     return row
-
-
-def _unplanned(rank: Callable[[], object]) -> None:
-    pairs._lay_out.cache_clear()
-    rank()
 
 
 def _per_candidate(case: Case, setting: Setting, candidates: list[str]) -> list[float]:

@@ -21,9 +21,13 @@ def shared(relative):
 
 
 class RandomNetwork:
-    """A small network with zeros, one-state variables, unconnected parts and, if asked, noisy-OR gates."""
+    """A small network with zeros, one-state variables, unconnected parts and, if asked, noisy-OR gates.
 
-    def __init__(self, seed, most=7, gates=True, zeros=True):
+    With `tiny`, some entries and weights are so small that two or three of them underflow together.
+    """
+
+    def __init__(self, seed, most=7, gates=True, zeros=True, tiny=False):
+        self.tiny = tiny
         self.random = random.Random(seed)
         self.states, self.parents, self.rows, declared = {}, {}, {}, {}
         for number in range(self.random.randint(2, most)):
@@ -35,6 +39,9 @@ class RandomNetwork:
         self.data = {"variables": {name: declared[name] for name in names}}
         self.net = bn.Network.from_dict(self.data)
 
+    def _scale(self):
+        return Fraction(1, 10 ** self.random.choice([0, 90, 160, 290])) if self.tiny else 1
+
     def _combinations(self, name):
         return itertools.product(*(self.states[parent] for parent in self.parents[name]))
 
@@ -43,6 +50,7 @@ class RandomNetwork:
         self.rows[name], table = {}, {}
         for combination in self._combinations(name):
             weights = [self.random.choice([0, 0, 1, 2, 3, 7][0 if zeros else 2 :]) for _ in states]
+            weights = [weight * self._scale() for weight in weights]
             weights[self.random.randrange(len(states))] += 1
             row = [Fraction(weight, sum(weights)) for weight in weights]
             self.rows[name][combination] = dict(zip(states, row, strict=True))
@@ -77,7 +85,9 @@ class RandomNetwork:
                     self.random.sample(states, 2) if several else self.random.choice(states)
                 )
             if not plain and self.random.random() < 0.12:
-                evidence["likelihood"][name] = {s: Fraction(self.random.randint(0, 5), 5) for s in states}
+                evidence["likelihood"][name] = {
+                    s: Fraction(self.random.randint(0, 5), 5) * self._scale() for s in states
+                }
             if not plain and self.random.random() < 0.12:
                 evidence["do"][name] = self.random.choice(states)
             elif distributions and self.random.random() < 0.2:

@@ -9,6 +9,8 @@ import pytest
 from click.testing import CliRunner
 
 from bayesnet.cli import main
+from bayesnet.inference.timing import Timing
+from tests.executors import Executor
 from tests.oracle import RandomNetwork
 from tests.test_diagram import network, noisy_copy
 
@@ -58,13 +60,15 @@ def test_an_exact_answer_stays_below_1_as_a_log_and_in_json(tmp_path):
 
 @pytest.mark.parametrize("compiled", [False, True])
 def test_a_scored_row_has_a_log_of_0_only_if_it_is_certain(compiled):
-    net = rare(1e-17)
+    executor = Executor()
+    executor.timing = Timing(numba=0, tracing=0) if compiled else Timing(planning=0, posing=0, step=0)
+    net = executor.network(rare(1e-17))
     frame = pl.DataFrame({"Fault": ["no", None, None, "no"], "Sure": [None, None, "yes", "yes"]})
     if compiled:  # a batch this large is worth a program
         frame = pl.concat([frame] * 6000)
     logs = net.score(frame, "Sign")["log_probability"].to_numpy()
     assert (np.sign(logs).reshape(-1, 4) == [-1, 0, 0, -1]).all()
-    assert len(net._engine.switch._programs) == compiled
+    assert (executor.seen["planned"] < 4) == compiled  # one by one, each distinct row is planned
     assert net.score(frame, "Fault")["Fault=no"].max() < 1
 
 

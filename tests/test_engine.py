@@ -13,11 +13,12 @@ import numpy as np
 import pytest
 
 import bayesnet as bn
-from bayesnet.inference import passes, switching
 from bayesnet.inference.cache import Cache
-from bayesnet.inference.limits import Limits
-from bayesnet.inference.ordering import elimination_order
-from bayesnet.inference.plan import plan_elimination
+from bayesnet.inference.engine import Engine
+from bayesnet.inference.planning.planner import Goal
+from bayesnet.inference.timing import Timing
+from bayesnet.model.evidence import NO_EVIDENCE
+from bayesnet.network import engine_of
 from benchmarks.generated import banded, chain, from_parents, grid, naive_bayes
 from tests.test_known_answers import TRI, network
 
@@ -32,19 +33,6 @@ def python(code, **environment):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
-
-
-def test_a_plan_sums_each_variable_once_and_uses_each_node_once():
-    for seed in range(100):
-        generator = random.Random(seed)
-        sizes = [generator.randint(2, 5) for _ in range(20)]
-        scopes = [tuple(generator.sample(range(20), generator.randint(0, 4))) for _ in range(18)]
-        order = elimination_order(scopes, sizes, Limits(), uses=100)
-        plan = plan_elimination(scopes, sizes, order)
-        assert sorted(v for step in plan.steps for v in step.summed) == sorted({v for s in scopes for v in s})
-        used = [operand.node for step in plan.steps for operand in (step.left, step.right)]
-        assert sorted(used) == list(range(len(plan.scopes) - 1))
-        assert order == elimination_order(scopes, sizes, Limits(), uses=100)
 
 
 def test_a_grid_is_swept_with_tables_as_wide_as_its_side():
@@ -184,8 +172,7 @@ def test_long_work_shows_progress_only_on_a_terminal(terminal, monkeypatch):
     screen.isatty = lambda: terminal
     monkeypatch.setattr(sys, "stderr", screen)
     monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setattr(passes, "LONG_SECONDS", 0)
-    network(**TRI).marginals()
+    bn.Network(Engine(engine_of(network(**TRI)).model, timing=Timing(long=0))).marginals()
     assert ("100%" in screen.getvalue()) == terminal
 
 
@@ -201,11 +188,14 @@ def test_evidence_in_the_place_of_names_is_refused():
         network(**TRI).marginals({"W": "y"})
 
 
-def test_a_loop_of_cheap_questions_does_not_compile_a_costly_network(monkeypatch):
-    monkeypatch.setattr(switching, "_NUMBA_SECONDS", 0)
-    net = grid(21)
-    given = {f"V{row}_{column}": "s0" for row in range(21) for column in range(21) if (row + column) % 3}
-    for _ in range(40):
-        net.marginals(given=given)
-    assert net._engine.switch._accounts.get(frozenset()).price > 0
-    assert not len(net._engine.switch._circuits)
+def test_a_loop_of_cheap_questions_does_not_compile_a_costly_network():
+    def is_compiled_by_a_loop(side):
+        engine = Engine(engine_of(grid(side)).model, timing=Timing(numba=0))
+        given = {
+            f"V{row}_{column}": "s0" for row in range(side) for column in range(side) if (row + column) % 3
+        }
+        for _ in range(200):
+            bn.Network(engine).marginals(given=given)
+        return engine.programs.find(Goal(marginals=range(side * side)), NO_EVIDENCE) is not None
+
+    assert is_compiled_by_a_loop(5) and not is_compiled_by_a_loop(21)

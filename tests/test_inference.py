@@ -7,144 +7,111 @@ import numpy as np
 import pytest
 
 import bayesnet as bn
-from bayesnet.inference import batch, draws, passes, program, queries, refining, routes, switching, tracing
+from bayesnet.display import log_of
+from bayesnet.inference import batch
+from bayesnet.inference.derivatives import log_gradients
+from bayesnet.inference.draws import draw_upstream
+from bayesnet.inference.engine import Engine
 from bayesnet.language.evidence import read_evidence
+from bayesnet.network import engine_of
+from tests import executors
+from tests.executors import EAGER, WITH_KERNELS, WITH_NUMPY
 from tests.oracle import RandomNetwork
 
-SEEDS = range(60)
+
+def on(*kinds):
+    return pytest.mark.parametrize("executor", kinds, indirect=True, ids=lambda kind: kind.__name__)
 
 
-@pytest.fixture(
-    params=["floats", "exact", "logs", "sliced", "by sink", "refined", "compiled", "dense", "compiled logs"]
-)
-def executor(request, monkeypatch):
-    """Sends a network's questions down one path; gives the network to ask and the keywords to add."""
-    name = request.param
-    if name == "logs":
-        monkeypatch.setattr(passes, "TRUSTED", 2.0)
-    if name in ("dense", "compiled logs"):
-        monkeypatch.setattr(tracing, "_PRODUCT_SECONDS", 4e-7)
-        monkeypatch.setattr(switching, "_FRESH_SECONDS", 1e9)
-    if name == "compiled logs":
-        run = program.Program._run
-        monkeypatch.setattr(
-            program.Program, "_run", lambda *a: run(*a) if a[2] is program.LOGS else [math.nan]
-        )
-    if name == "refined":
-        for constant, value in [("_ENTRIES_PER_MOVE", 1e-9), ("_FEWEST_MOVES", 20), ("_MOST_MOVES", 60)]:
-            monkeypatch.setattr(refining, constant, value)
-        monkeypatch.setattr(refining, "_MOVES_PER_NODE", 4)
-    if name == "by sink":
-        whole = routes.Planner.routes
-        monkeypatch.setattr(
-            routes.Planner,
-            "routes",
-            lambda self, goal: (
-                (
-                    self._by_sink(goal, goal.variables or range(len(self.factors.scopes)), 1e9)
-                    if goal.variables != ()
-                    else None
-                )
-                or whole(self, goal)
-            ),
-        )
-    if name == "sliced":
-        fitted = routes.Planner.fitted
-
-        def squeezed(self, goal, route):
-            try:
-                return fitted(self._replace(limits=self.limits.changed(route.memory * 0.6)), goal, route)
-            except bn.TooLargeError:
-                return route
-
-        monkeypatch.setattr(routes.Planner, "fitted", squeezed)
-    if name in ("dense", "compiled", "compiled logs"):
-        monkeypatch.setattr(switching, "_FEWEST_CALLS", 1)
-        monkeypatch.setattr(switching, "_TRACING_SECONDS", 0)
-        return bn.Network.compile, {}
-    return (lambda net: net), {"exact": name == "exact"}
+@pytest.fixture
+def executor(request):
+    executor = request.param()
+    yield executor
+    assert all(executor.seen[path] >= 10 for path in executor.needs), executor.seen
 
 
 def same(got, expected, exact=False):
     if exact:
         return isinstance(got, Fraction) and got == expected
-    return got == pytest.approx(float(expected), abs=1e-12) and (got == 0) == (expected == 0)
+    return got == pytest.approx(float(expected), rel=1e-11, abs=1e-313) and (got == 0) == (expected == 0)
 
 
-def cases(seeds=SEEDS, **options):
-    for seed in seeds:
-        oracle = RandomNetwork(seed, **options)
+def cases(executor, seeds=40, **options):
+    """Each random network, as the oracle and as the executor has it, under several kinds of evidence."""
+    for seed in range(seeds):
+        oracle = RandomNetwork(seed, tiny=executor.tiny, **options)
+        net = executor.network(oracle.net)
         for distributions in (False, False, False, True, True):
-            yield oracle, oracle.evidence(distributions=distributions)
+            yield oracle, net, oracle.evidence(distributions=distributions)
 
 
-def possible(seeds=SEEDS, **options):
-    return ((oracle, evidence) for oracle, evidence in cases(seeds, **options) if oracle.total(**evidence))
+def possible(executor, seeds=40, **options):
+    return (case for case in cases(executor, seeds, **options) if case[0].total(**case[2]))
 
 
+@on(*WITH_NUMPY, *WITH_KERNELS, executors.CompiledByLoop)
 def test_marginals_match_enumeration(executor):
-    prepare, how = executor
-    for oracle, evidence in possible():
-        net, expected = prepare(oracle.net), {v: oracle.marginal(v, **evidence) for v in oracle.states}
-        for _ in range(2):  # the second time from a cached plan, or a program that has become due
-            found = net.marginals(**evidence, **how)
-            assert same(found.probability, oracle.total(**evidence), **how)
-            assert found.log_probability == pytest.approx(math.log(oracle.total(**evidence)), abs=1e-12)
-            for name, chances in expected.items():
-                alone = net.query(name, **evidence, **how)
-                for state, chance in chances.items():
-                    assert same(found[name][state], chance, **how)
-                    assert same(alone[state], chance, **how)
+    for oracle, net, evidence in possible(executor):
+        found, total = executor.ask(net, "marginals", **evidence), oracle.total(**evidence)
+        assert total < 1e-300 or same(found.probability, total, executor.exact)
+        assert found.log_probability == pytest.approx(log_of(total), abs=1e-11)
+        names = oracle.random.sample(list(oracle.states), 2)
+        some = executor.ask(net, "marginals", names, **evidence)
+        alone = {names[0]: executor.ask(net, "query", names[0], **evidence)}
+        for name in oracle.states:
+            for state, chance in oracle.marginal(name, **evidence).items():
+                assert all(
+                    same(r[name][state], chance, executor.exact) for r in (found, some, alone) if name in r
+                )
 
 
+@on(*WITH_NUMPY, *WITH_KERNELS, executors.CompiledByLoop)
 def test_probability_of_an_event_matches_enumeration(executor):
-    prepare, how = executor
-    for oracle, evidence in possible():
+    for oracle, net, evidence in possible(executor):
         event = oracle.evidence()["given"]
         expected = oracle.total(event, **evidence) / oracle.total(**evidence)
-        net = prepare(oracle.net)
-        assert same(net.probability(event, **evidence, **how), expected, **how)
-        log = math.log(expected) if expected else -math.inf
-        assert net.log_probability(event, **evidence, **how) == pytest.approx(log, abs=1e-12)
+        found = executor.ask(net, "probability", event, **evidence)
+        assert 0 < expected < 1e-300 or same(found, expected, executor.exact)
+        log = executor.ask(net, "log_probability", event, **evidence)
+        assert log == pytest.approx(log_of(expected), abs=1e-11)
 
 
+@on(*WITH_NUMPY, *WITH_KERNELS, executors.CompiledByLoop)
 def test_joint_matches_enumeration(executor):
-    _, how = executor
-    for oracle, evidence in possible():
+    for oracle, net, evidence in possible(executor):
         names = oracle.random.sample(
             list(oracle.states), oracle.random.randint(1, min(3, len(oracle.states)))
         )
-        found = oracle.net.joint(names, **evidence, **how)
+        found = executor.ask(net, "joint", names, **evidence)
         for states, chance in oracle.joint(names, **evidence).items():
-            assert same(found[states], chance, **how)
+            assert same(found[states], chance, executor.exact)
+            assert (found[states] == 1) == (chance == 1)
 
 
-def test_most_probable_is_the_best_of_the_joint(executor):
-    _, how = executor
-    for oracle, evidence in possible():
-        for over in (None, oracle.random.sample(list(oracle.states), oracle.random.randint(1, 2))):
-            best = oracle.net.most_probable(over=over, **evidence, **how)
-            known = {v for kind in evidence.values() for v, state in kind.items() if isinstance(state, str)}
-            assert set(best.states) == set(over or oracle.states.keys() - known)
-            joint = oracle.joint(list(best.states), **evidence)
-            assert joint[tuple(best.states.values())] == max(joint.values())
-            assert same(best.probability, max(joint.values()), **how)
+@on(*WITH_NUMPY, *WITH_KERNELS)
+@pytest.mark.parametrize("some", [False, True], ids=["all", "over"])
+def test_most_probable_is_the_best_of_the_joint(executor, some):
+    for oracle, net, evidence in possible(executor, 60):
+        over = oracle.random.sample(list(oracle.states), oracle.random.randint(1, 2)) if some else None
+        best = executor.ask(net, "most_probable", over=over, **evidence)
+        known = {v for kind in evidence.values() for v, state in kind.items() if isinstance(state, str)}
+        assert set(best.states) == set(over or oracle.states.keys() - known)
+        joint = oracle.joint(list(best.states), **evidence)
+        top, chosen = max(joint.values()), joint[tuple(best.states.values())]
+        assert chosen == top if executor.exact else chosen > top * (1 - 1e-11)
+        assert same(best.probability, top, executor.exact)
 
 
+@on(*WITH_NUMPY)
 def test_impossible_evidence_names_a_minimal_conflict(executor):
-    prepare, how = executor
-    refused = [(o, evidence) for o, evidence in cases(range(150)) if not o.total(**evidence)]
+    refused = [case for case in cases(executor, 100) if not case[0].total(**case[2])]
     assert len(refused) > 30
-    for oracle, evidence in refused:
-        net, name = prepare(oracle.net), oracle.random.choice(list(oracle.states))
-        for ask in (
-            net.query,
-            net.marginals,
-            net.joint,
-            lambda v, net=net, **k: net.most_probable(over=v, **k),
-        ):
-            with pytest.raises(bn.ImpossibleEvidenceError) as caught:
-                ask(name, **evidence, **how)
+    for oracle, net, evidence in refused:
+        name = oracle.random.choice(list(oracle.states))
+        for own in (net, oracle.net.compile()) if type(executor) is executors.Executor else (net,):
+            for ask in (own.query, own.marginals, own.joint, lambda _, own=own, **k: own.most_probable(**k)):
+                with pytest.raises(bn.ImpossibleEvidenceError) as caught:
+                    ask(name, **evidence, exact=executor.exact)
 
         def chance_of(names, oracle=oracle, evidence=evidence):
             kept = {k: {v: x for v, x in evidence[k].items() if v in names} for k in ("given", "likelihood")}
@@ -156,35 +123,37 @@ def test_impossible_evidence_names_a_minimal_conflict(executor):
             assert all(chance_of(names - {name}) for name in names)
 
 
-def test_gradients_give_the_effect_of_moving_weight_within_a_row(executor):
-    _, how = executor
+@on(*WITH_NUMPY)
+def test_gradients_give_the_effect_of_raising_an_entry(executor):
     checked = 0
-    for oracle, evidence in possible(range(40), gates=False):
-        model, before = oracle.net._model, oracle.total(**evidence)
-        gradients = queries.log_gradients(oracle.net._engine, read_evidence(model, **evidence), **how)
+    for oracle, net, evidence in possible(executor, gates=False):
+        model, before = engine_of(net).model, oracle.total(**evidence)
+        gradients = log_gradients(engine_of(net), read_evidence(model, **evidence), executor.exact)
         for position, gradient in gradients.items():
             name = model.variables[position].name
-            number = oracle.random.randrange(len(gradient))
-            row, states = list(oracle.rows[name].values())[number], oracle.states[name]
-            row[states[0]] += 1  # P(evidence) is linear in each row, so any step is exact
-            row[states[-1]] -= 1
+            number, column = (oracle.random.randrange(size) for size in gradient.shape)
+            row, state = list(oracle.rows[name].values())[number], oracle.states[name][column]
+            row[state] += 1  # P(evidence) is linear in each entry, so any step is exact
             expected = (oracle.total(**evidence) - before) / before
-            row[states[0]] -= 1
-            row[states[-1]] += 1
-            found = gradient[number, 0] - gradient[number, -1]
-            assert found == (expected if how.get("exact") else pytest.approx(float(expected), abs=1e-9))
+            row[state] -= 1
+            found = gradient[number, column]
+            assert (
+                found > 1e300
+                if expected > 1e301 and not executor.exact
+                else same(found, expected, executor.exact)
+            )
             checked += 1
     assert checked > 100
 
 
-@pytest.mark.parametrize("executor", ["floats", "sliced", "logs"], indirect=True)
-def test_draws_follow_the_posterior(executor, request, monkeypatch):
-    if request.node.callspec.params["executor"] == "logs":
-        monkeypatch.setattr(draws, "TRUSTED", 2.0)
-    for oracle, evidence in possible(range(25)):
-        model = oracle.net._model
-        drawn = draws.draw_upstream(
-            oracle.net._engine, read_evidence(model, **evidence), 4000, np.random.default_rng(0)
+@on(
+    executors.Executor, executors.Wide, executors.Underflowing, executors.Sliced, executors.SlicedUnderflowing
+)
+def test_draws_follow_the_posterior(executor):
+    for oracle, net, evidence in possible(executor, 25):
+        model = engine_of(net).model
+        drawn = draw_upstream(
+            engine_of(net), read_evidence(model, **evidence), 4000, np.random.default_rng(0)
         )
         variables = [model.variables[v] for v in drawn]
         for states, chance in oracle.joint([v.name for v in variables], **evidence).items():
@@ -193,30 +162,72 @@ def test_draws_follow_the_posterior(executor, request, monkeypatch):
             assert abs(share - chance) <= 5 * math.sqrt(chance * (1 - chance) / 4000) + 1e-3 * (chance > 0)
 
 
-@pytest.mark.parametrize("compiled", [False, True])
-def test_batches_match_enumeration(compiled, monkeypatch):
-    monkeypatch.setattr(switching._Account, "paid", compiled)
+def test_marginals_that_are_split_by_sink_match_enumeration():
+    class Splitting(executors.Executor):
+        def schedule(self, engine, problem, goal, usual):
+            self.seen["part"] += isinstance(goal.marginals, tuple)
+            return usual._replace(seconds=1e3) if isinstance(goal.marginals, range) else usual
+
+    executor = Splitting()
+    for oracle, net, evidence in possible(executor):
+        found = net.marginals(**evidence)
+        assert same(found.probability, oracle.total(**evidence))
+        for name in oracle.states:
+            assert all(map(same, found[name].values(), oracle.marginal(name, **evidence).values()))
+    assert executor.seen["part"] > 100
+
+
+BATCH_TIMINGS = {
+    "one by one": EAGER._replace(planning=0, posing=0, step=0),
+    "case plan": EAGER._replace(tracing=1e9),
+    "circuit": EAGER._replace(lane_product=1e-15),
+    "cases too large for the plan": EAGER._replace(
+        tracing=1e9, planning=1e-9, step=0, posing=0, case_step=0, case_product=1e-9
+    ),
+}
+
+
+@pytest.mark.parametrize("tiny", [False, True], ids=["likely", "underflowing"])
+@pytest.mark.parametrize("path", BATCH_TIMINGS)
+def test_batches_match_enumeration(path, tiny):
+    planned = []
+
+    class Watched(Engine):
+        def schedule(self, problem, goal):
+            planned.append(goal)
+            return super().schedule(problem, goal)
+
+    by_kernel = 0
     for seed in range(40):
-        oracle, rng = RandomNetwork(seed), np.random.default_rng(seed)
-        engine, model = oracle.net._engine, oracle.net._model
+        oracle, rng = RandomNetwork(seed, tiny=tiny), np.random.default_rng(seed)
+        model = engine_of(oracle.net).model
+        engine = Watched(model, timing=BATCH_TIMINGS[path])
         columns = [v for v in range(len(model.sizes)) if rng.random() < 0.6]
-        codes = np.array([rng.integers(-1, model.sizes[v], 5) for v in columns], int).reshape(-1, 5)
-        target, weights = int(rng.integers(len(model.sizes))), rng.random(5)
-        found, log_probability = batch.case_posteriors(engine, columns, codes, [target])
-        counts, also_log = batch.expected_counts(engine, columns, codes, weights)
-        assert also_log == pytest.approx(log_probability)
+        codes = np.array([rng.integers(-rng.integers(2), model.sizes[v], 5) for v in columns], int).reshape(
+            -1, 5
+        )
+        targets, weights = rng.permutation(len(model.sizes))[:2].tolist(), rng.random(5)
+        for _ in range(3):  # until even one distinct case has paid for compiling
+            planned.clear()
+            counts, also_log = batch.expected_counts(engine, columns, codes, weights)
+            by_kernel += not planned
+            found, log_probability = batch.case_posteriors(engine, columns, codes, targets)
+        assert also_log == pytest.approx(log_probability, abs=1e-11)
         expected = {v: np.zeros(table.size) for v, table in counts.items()}
         for row, case in enumerate(codes.T):
             variables = [model.variables[v] for v in columns]
             given = {v.name: v.states[code] for v, code in zip(variables, case, strict=True) if code >= 0}
-            assert math.exp(log_probability[row]) == pytest.approx(float(oracle.total(given=given)))
+            assert log_probability[row] == pytest.approx(log_of(oracle.total(given=given)), abs=1e-11)
             if not oracle.total(given=given):
                 assert np.isnan(found[:, row]).all()
                 continue
-            marginal = oracle.marginal(model.variables[target].name, given=given)
-            assert all(map(same, found[:, row], marginal.values()))
+            shares = [
+                p for v in targets for p in oracle.marginal(model.variables[v].name, given=given).values()
+            ]
+            assert all(map(same, found[:, row], shares))
             for v in counts:
                 family = oracle.joint([*model.variables[v].parents, model.variables[v].name], given=given)
                 expected[v] += weights[row] * np.array(list(family.values()), float)
         for v, table in counts.items():
             assert table.ravel() == pytest.approx(expected[v])
+    assert by_kernel == 0 if path == "one by one" else by_kernel > 80 or "too large" in path

@@ -9,9 +9,11 @@ import networkx
 import pytest
 
 import bayesnet as bn
-from bayesnet.analysis import pairs
-from bayesnet.inference import queries
+from bayesnet.inference.engine import Engine
+from bayesnet.inference.timing import Timing
+from bayesnet.network import engine_of
 from benchmarks.generated import banded
+from tests.executors import Executor
 from tests.oracle import RandomNetwork
 from tests.test_explain import OPENS_B, witnesses
 
@@ -24,16 +26,18 @@ def mutual_information(oracle, a, b, evidence):
 
 
 @pytest.mark.parametrize("seed", range(160))
-def test_the_ranking_matches_enumeration(seed, monkeypatch):
-    if seed % 3 == 0:
-        monkeypatch.setattr(pairs, "_MOST_FACTORS", 0)
+def test_the_ranking_matches_enumeration(seed):
     oracle = RandomNetwork(seed, most=6, zeros=seed % 2)
     evidence, target = oracle.evidence(), oracle.random.choice(list(oracle.states))
     if not oracle.total(**evidence):
         with pytest.raises(bn.ImpossibleEvidenceError):
             oracle.net.next_observations(target, **evidence)
         return
-    ranking = oracle.net.next_observations(target, **evidence)
+    # With steps for free, a run per state always looks the cheaper.
+    timing = Timing(step=0) if seed % 3 == 0 else Timing()
+    ranking = bn.Network(Engine(engine_of(oracle.net).model, timing=timing)).next_observations(
+        target, **evidence
+    )
     known = {target, *evidence["do"], *(v for v, seen in evidence["given"].items() if isinstance(seen, str))}
     expected = {
         name: mutual_information(oracle, target, name, evidence) for name in oracle.states.keys() - known
@@ -44,11 +48,10 @@ def test_the_ranking_matches_enumeration(seed, monkeypatch):
     assert target in str(ranking)
 
 
-def test_a_pass_per_state_serves_any_number_of_candidates(monkeypatch):
-    calls, posteriors = [], queries.posteriors
-    monkeypatch.setattr(queries, "posteriors", lambda *arguments: calls.append(1) or posteriors(*arguments))
-    ranking = witnesses(300, "1/2").next_observations("C")
-    assert isinstance(ranking, list) and len(ranking) == 300 and len(calls) == 3
+def test_one_run_serves_any_number_of_candidates():
+    executor = Executor()
+    ranking = executor.network(witnesses(300, "1/2")).next_observations("C")
+    assert isinstance(ranking, list) and len(ranking) == 300 and executor.seen["planned"] == 1
     assert ranking[0] == ("W_1", pytest.approx(1 + 0.9 * math.log2(0.9) + 0.1 * math.log2(0.1)))
 
 

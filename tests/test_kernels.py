@@ -10,9 +10,9 @@ import pytest
 from numba.extending import is_jitted
 
 import bayesnet as bn
-from bayesnet.inference import kernels, loops
+from bayesnet.inference.compiled import kernels, loops
 
-KERNELS = {name: value for name, value in kernels.KERNELS.items() if is_jitted(value)}
+KERNELS = {name: value for name, value in vars(kernels.KERNELS).items() if is_jitted(value)}
 
 
 def defined_in(file):
@@ -37,6 +37,6 @@ def test_the_loops_import_nothing_from_the_package():
 
 def test_there_are_no_other_kernels():
     sources = Path(bn.__file__).parent.rglob("*.py")
-    users = [path.name for path in sources if "numba" in path.read_text(encoding="utf-8")]
+    users = [path.name for path in sources if "import numba" in path.read_text(encoding="utf-8")]
     assert users == ["kernels.py"]
-    assert {"normalise", "load", "multiply", "finish", "run_cases"} <= KERNELS.keys()
+    assert {"run_circuit", "run_case_plan", "best_states"} <= KERNELS.keys()

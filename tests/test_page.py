@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 import pytest
 
 import bayesnet as bn
-from bayesnet.display import from_log, percent
+from bayesnet.display import percent
 from bayesnet.formats.bundled import bundled_names, bundled_path
 from bayesnet.render import circuits
 from benchmarks.browser import chromium
@@ -227,7 +227,7 @@ def test_the_script_words_numbers_as_python_does(visit):
     numbers += [1 - p for p in numbers]
     assert page.evaluate("all => all.map(percent)", numbers) == [*map(percent, numbers)]
     logs = [-0.5, -30.0, -700.0, -1000 * math.log(10), -12345.6]
-    assert page.evaluate("all => all.map(fromLog)", logs) == [*map(from_log, logs)]
+    assert page.evaluate("all => all.map(fromLog)", logs) == [percent(math.exp(log), log) for log in logs]
 
 
 def test_odd_names_stay_text_also_in_the_link(visit):

@@ -3,6 +3,7 @@
 import copy
 import io
 import json
+import math
 import pickle
 import sys
 from collections.abc import Mapping
@@ -17,7 +18,7 @@ import pytest
 
 import bayesnet as bn
 from bayesnet.analysis.wording import decimal
-from bayesnet.display import from_log, percent
+from bayesnet.display import percent
 from tests.test_page import browser  # noqa: F401
 
 TAXI = bn.example("taxi")
@@ -53,7 +54,7 @@ def test_the_page_rounds_as_python_does(browser):  # noqa: F811
     tab = browser.new_page()
     tab.add_script_tag(path=Path(bn.__file__).parent / "render/assets/wording.js")
     assert tab.evaluate("all => all.map(percent)", chances) == list(map(percent, chances))
-    assert tab.evaluate("all => all.map(fromLog)", logs) == list(map(from_log, logs))
+    assert tab.evaluate("all => all.map(fromLog)", logs) == [percent(math.exp(log), log) for log in logs]
 
 
 def printed(result, encoding, monkeypatch):

@@ -8,7 +8,7 @@ from fractions import Fraction as F
 import pytest
 
 import bayesnet as bn
-from bayesnet.inference import queries
+from tests.executors import Executor
 from tests.oracle import RandomNetwork, shared
 from tests.test_explain import BLUE, SAYS_BLUE, random_event, witnesses
 
@@ -304,13 +304,13 @@ def test_evidence_stronger_than_any_float_leaves_the_range_right(prior):
     assert all(math.isfinite(item.derivative) for item in found.values())
 
 
-def test_all_entries_of_a_real_network_cost_two_backward_passes(monkeypatch):
-    net = bn.load(shared("networks/hepar2.bif.gz"))
-    calls, gradients = [], queries.log_gradients
-    monkeypatch.setattr(queries, "log_gradients", lambda *arguments: calls.append(1) or gradients(*arguments))
+def test_all_entries_of_a_real_network_cost_two_backward_passes():
+    executor = Executor()
+    net = executor.network(bn.load(shared("networks/hepar2.bif.gz")))
     found = net.sensitivity({"PBC": "present"}, given={"ama": "present", "itching": "absent"})
     assert len(found) == sum(variable.rows.size for variable in net.variables.values())
-    assert len(calls) == 2 and len(str(found).splitlines()) < 20
+    assert executor.seen["planned"] == 3  # the first is for the posterior
+    assert len(str(found).splitlines()) < 20
 
 
 @pytest.mark.parametrize("swing", [0, "-5%", 10, "a lot"])

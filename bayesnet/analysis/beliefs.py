@@ -11,11 +11,12 @@ from itertools import compress, islice
 
 import numpy as np
 
-from bayesnet.analysis.hypothesis import FULL_PRECISION, Possibility, exponential, weigh
+from bayesnet.analysis.hypothesis import Possibility, weigh
 from bayesnet.analysis.indicators import NO, YES, Extension
 from bayesnet.analysis.updates import Belief
 from bayesnet.errors import TooLargeError
 from bayesnet.inference.engine import Engine
+from bayesnet.inference.numbers import SAFE, Chance
 from bayesnet.model.conditionals import Array
 from bayesnet.model.evidence import Evidence, Finding
 
@@ -68,7 +69,7 @@ class Inquiry:
 
     def _fits_floats(self) -> bool:
         rows = [*self.evidence.likelihood.values(), *self.evidence.do.values()]
-        return all(not w or w > FULL_PRECISION for row in rows if isinstance(row, tuple) for w in row)
+        return all(not w or w > SAFE for row in rows if isinstance(row, tuple) for w in row)
 
     def _as_batch(self, subsets: Iterable[Array]) -> Iterator[Belief]:
         """Each subset as cases with blanks, one case for each side of the question."""
@@ -91,5 +92,5 @@ class Inquiry:
             seen = np.where(chunk, np.array(states, np.int32), _BLANK).T
             codes = np.vstack([np.repeat(seen, sides.shape[1], axis=1), np.tile(sides, len(chunk))])
             for logs in case_posteriors(engine, columns, codes, ())[1].reshape(len(chunk), -1).tolist():
-                weights = list(map(exponential, logs))
+                weights = [Chance(0.0, log).as_fraction() for log in logs]
                 yield Belief(weights[0], weights[1], weights[-1])

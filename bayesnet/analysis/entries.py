@@ -15,14 +15,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesnet.display import Probability
+from bayesnet.inference.numbers import SAFE
 from bayesnet.model.conditionals import Array
 from bayesnet.model.graph import Model
 from bayesnet.model.variable import Variable
 
 # A difference this small, beside the numbers subtracted, is rounding.
 _NOISE = 1e-13
-# A smaller posterior is raised to this, since floats lose digits below it. The error is negligible.
-_FLOOR = 1e-300
 
 Gradients = Mapping[int, Array]
 
@@ -82,7 +81,8 @@ class Entries:
         """From log gradients with the hypothesis true and false. `total` serves for an impossible side."""
         shares: list[Probability] = [posterior, 1 - posterior]
         if not self._exact:
-            shares = [max(float(share), _FLOOR) if share else 0.0 for share in shares]
+            # Raising a smaller posterior to SAFE keeps its digits, and the error is negligible.
+            shares = [max(float(share), SAFE) if share else 0.0 for share in shares]
         sides = zip((true, false), shares, strict=True)
         lines = [self._line(gradients, share) for gradients, share in sides if gradients is not None]
         if len(lines) == 1:

@@ -19,6 +19,7 @@ from bayesnet.display import Probability, log_of
 from bayesnet.errors import BayesNetError, TooLargeError
 from bayesnet.inference import queries
 from bayesnet.inference.engine import Engine
+from bayesnet.inference.numbers import Chance
 from bayesnet.language.evidence import ByName
 from bayesnet.model.evidence import Evidence, timing_note
 from bayesnet.model.labels import Labels
@@ -79,13 +80,13 @@ class Explanation(Report, Update):
         return self._total.log
 
     @cached_property
-    def _total(self) -> queries.Chance:
+    def _total(self) -> Chance:
         return self._chance(self.after.hypothesis + self.after.opposite, {})
 
-    def _chance(self, weight: Fraction, event: Event) -> queries.Chance:
+    def _chance(self, weight: Fraction, event: Event) -> Chance:
         """The probability of the findings given an event, from a weight that may carry rounding."""
         evidence = self._inquiry.evidence
-        found = queries.Chance(plain(weight, self.exact), log_of(weight))
+        found = Chance(plain(weight, self.exact), log_of(weight))
         return queries.settled(self._inquiry.engine, found, evidence, evidence.only([]).also(event))
 
     @cached_property

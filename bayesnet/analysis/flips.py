@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesnet.analysis.hypothesis import weight_of
 from bayesnet.analysis.parameters import Dial, simplest_between
 from bayesnet.analysis.peaks import close_in
 from bayesnet.display import Probability, log_of
@@ -67,11 +66,10 @@ class Curve:
             values, total = queries.posteriors(engine, self._evidence, [self._target], self._exact)
         except ImpossibleEvidenceError:
             return None
-        start, end = engine.model.offsets[self._target : self._target + 2]
-        posterior = values[start:end].tolist()
+        posterior = list(values[self._target])
         top = max(posterior) if self._exact else max(posterior) * (1 - _TIE)
         leaders = frozenset(state for state, share in enumerate(posterior) if share >= top)
-        return Point(value, posterior, weight_of(*total), leaders)
+        return Point(value, posterior, total.as_fraction(), leaders)
 
     def search(self, asked: Sequence[Fraction]) -> tuple[list[Point], list[Crossing]]:
         """The possible points tried across the range of `asked`, in order, and the crossings between them."""

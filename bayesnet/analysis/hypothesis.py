@@ -6,7 +6,6 @@ weights then neither underflow nor round, and one arithmetic serves exact and in
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
@@ -15,15 +14,15 @@ from bayesnet.analysis.wording import event_text
 from bayesnet.display import printable
 from bayesnet.errors import BayesNetError
 from bayesnet.inference import queries
+from bayesnet.inference.conflict import impossible
 from bayesnet.inference.engine import Engine
+from bayesnet.inference.numbers import SAFE
 from bayesnet.language.evidence import ByName, read_event
 from bayesnet.model.evidence import Allowed, Evidence, states_of
 from bayesnet.model.graph import Model
 
 Event = dict[int, Allowed]
 
-# Below this a float starts to lose digits.
-FULL_PRECISION = 1e-290
 _MOST_NAMED_ALTERNATIVES = 4
 
 
@@ -70,19 +69,6 @@ def alternatives(model: Model, hypothesis: Possibility) -> list[Possibility]:
     return [Possibility(event_text(model, {variable: state}), [{variable: state}]) for state in others]
 
 
-def exponential(log: float) -> Fraction:
-    """e to this power, however small."""
-    if log == -math.inf:
-        return Fraction(0)
-    twos, rest = divmod(log, math.log(2))
-    return Fraction(math.exp(rest)) * Fraction(2) ** int(twos)
-
-
-def weight_of(value: float | Fraction, log: float) -> Fraction:
-    """A probability that the engine gave both as a value and as its log."""
-    return Fraction(value) if isinstance(value, Fraction) or value > FULL_PRECISION else exponential(log)
-
-
 def weigh(
     engine: Engine, possibilities: Sequence[Possibility], evidence: Evidence, exact: bool
 ) -> list[Fraction]:
@@ -99,17 +85,16 @@ def _from_one_pass(engine: Engine, events: list[Event], evidence: Evidence, exac
     variable, *more = {variable for event in events for variable in event}
     if more:
         return []
-    values, total = queries.posteriors(engine, evidence, [variable], exact)
-    start, end = engine.model.offsets[variable : variable + 2]
-    shares = values[start:end].tolist()
-    if not exact and any(share and share < FULL_PRECISION for share in shares):
+    found, total = queries.posteriors(engine, evidence, [variable], exact)
+    shares = found[variable]
+    if not exact and any(share and share < SAFE for share in shares):
         return []
-    scale = weight_of(*total)
+    scale = total.as_fraction()
     return [scale * sum(Fraction(shares[state]) for state in states_of(event[variable])) for event in events]
 
 
 def _singly(engine: Engine, events: list[Event], evidence: Evidence, exact: bool) -> list[Fraction]:
-    weights = [weight_of(*queries.total(engine, evidence.also(event), exact)) for event in events]
+    weights = [queries.total(engine, evidence.also(event), exact).as_fraction() for event in events]
     if not any(weights):
-        raise queries.impossible(engine, evidence)
+        raise impossible(engine, evidence)
     return weights

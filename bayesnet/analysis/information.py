@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesnet.analysis.pairs import pair_joints
 from bayesnet.analysis.report import Block, Report, Table
 from bayesnet.analysis.wording import ROUNDING, decimal, with_evidence
 from bayesnet.display import bar, percent
 from bayesnet.inference.engine import Engine
-from bayesnet.inference.factors import setting_of
+from bayesnet.inference.stacks import pair_joints
 from bayesnet.model.conditionals import Array
 from bayesnet.model.evidence import Evidence, timing_note
 
@@ -72,7 +71,7 @@ def next_observations(
     """Rank the variables in `among`, or else all whose state is open. Raises ImpossibleEvidenceError."""
     model = engine.model
     if among is None:
-        known = {target, *setting_of(model, evidence).fixed}
+        known = {target, *evidence.applied(model.sizes)[0]}
         among = [variable for variable in range(len(model.variables)) if variable not in known]
     joints = pair_joints(engine, target, among, evidence)
     joints = joints[joints[:, -1] > 0]

@@ -20,7 +20,10 @@ from bayesnet.analysis.wording import plain, with_evidence
 from bayesnet.display import Probability, quoted
 from bayesnet.errors import BayesNetError, ImpossibleEvidenceError, InvalidNetworkError, TooLargeError
 from bayesnet.inference import queries
+from bayesnet.inference.derivatives import log_gradients
 from bayesnet.inference.engine import Engine
+from bayesnet.inference.numbers import SAFE
+from bayesnet.inference.problem import upstream
 from bayesnet.language.builder import row_derivatives
 from bayesnet.language.evidence import ByName
 from bayesnet.language.numbers import to_fraction
@@ -52,8 +55,7 @@ def sensitivity(
             MOST_ENTRIES,
         )
     # Only the tables upstream of the hypothesis or the evidence can matter.
-    upstream = model.ancestors([*claim.events[0], *evidence.given, *evidence.likelihood], evidence.do)
-    active = sorted(tables & upstream - evidence.do.keys())
+    active = [v for v in upstream(model, evidence, claim.events[0]) if v in tables and v not in evidence.do]
     order = active + sorted(tables.difference(active))
     try:
         posterior, columns = _measure(engine, claim, evidence, reach, active, order, exact)
@@ -122,8 +124,8 @@ def _response(
         engine = Engine(extension.model(), engine.limits)
 
     def gradients(events: list[Event]) -> dict[int, Array]:
-        found = queries.log_gradients(engine, evidence.also(events[0]), exact)
-        if not exact and not all(gradient.max() < 1e300 for gradient in found.values()):
+        found = log_gradients(engine, evidence.also(events[0]), exact)
+        if not exact and not all(gradient.max() < 1 / SAFE for gradient in found.values()):
             raise OverflowError
         return found
 

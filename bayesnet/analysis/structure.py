@@ -7,7 +7,6 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from bayesnet.errors import BayesNetError
-from bayesnet.inference.factors import setting_of
 from bayesnet.language.evidence import ByName, read_evidence
 from bayesnet.model.graph import Model
 
@@ -39,10 +38,10 @@ def independent(
     seen, hinted, forced = (
         set() if part is None or hasattr(part, "items") else set(model.positions(part)) for part in written
     )
-    setting = setting_of(model, evidence)
-    known = {*seen, *forced, *setting.fixed}
-    hinted.update(setting.weights)
-    forced.update(setting.cut)
+    fixed, weights = evidence.applied(model.sizes)
+    known = {*seen, *forced, *fixed}
+    hinted.update(weights)
+    forced.update(evidence.do)
     first, second = first - known, second - known
     if first & second:
         return False

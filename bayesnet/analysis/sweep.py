@@ -14,7 +14,7 @@ from bayesnet.analysis.report import Block, Report, Table
 from bayesnet.analysis.wording import chance, for_json, fraction_text, with_evidence
 from bayesnet.display import Probability, listed, quoted, short_fraction
 from bayesnet.errors import BayesNetError
-from bayesnet.inference import queries
+from bayesnet.inference.conflict import impossible
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.results import Distribution
 from bayesnet.language.numbers import to_fraction
@@ -136,7 +136,7 @@ def sweep(
     curve = Curve(dial, target, evidence, exact)
     points = {value: curve.at(value) if values is not None else curve.probe(value) for value in asked}
     if not any(points.values()):
-        raise queries.impossible(dial.engine_at(asked[0]), evidence)
+        raise impossible(dial.engine_at(asked[0]), evidence)
     tried, flips = curve.search(asked)
 
     variable = engine.model.variables[target]

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 from bayesnet.display import (
     Probability,
-    from_log,
     listed,
     log_of,
     percent,
@@ -117,7 +116,7 @@ def equals(values: Iterable[Fraction]) -> str:
 
 def chance(value: Probability, exact: bool = False) -> str:
     """A percentage, with the fraction beside it where that is exact, short and says more."""
-    text = from_log(log_of(value)) if 0 < value < 1e-300 else percent(value)
+    text = percent(value, log_of(value))
     if exact and short_fraction(value) and (1000 * value) % 1:
         return f"{text} ({value})"
     return text

@@ -18,7 +18,7 @@ from bayesnet.cli.options import (
     network_options,
     print_json,
 )
-from bayesnet.display import Probability, bar, from_log, percent, significant, text_table
+from bayesnet.display import Probability, bar, percent, significant, text_table
 from bayesnet.inference.results import Assignment, Distribution, Joint, Marginals
 from bayesnet.network import Network
 from bayesnet.scenario import evidence_chance
@@ -85,7 +85,7 @@ def _text(
 
         yield from joint_text(joint, _cells)
     if best is not None:
-        shown = percent(best.probability) if best.probability > 1e-300 else from_log(best.log_probability)
+        shown = percent(best.probability, best.log_probability)
         fraction = _chance_json(best.probability).get("fraction", "")
         yield "\n\n" * (joint is not None) + f"Most probable: {shown} {fraction}".rstrip()
         yield "".join(f"\n  {line}" for line in text_table(best.states.items(), "<<").splitlines())

@@ -1,7 +1,7 @@
-"""Many cases at once: a circuit runs on blocks of them, on every core.
+"""Many cases at once, by a circuit or a case plan, on every core.
 
 `columns` are variables, and `codes` has a row for each: the state in each case, or -1 for a blank.
-Batches too small to repay loading Numba, and networks too dense for a circuit, go case by case.
+Batches too small to repay loading Numba, and cases too large for the kernels, are answered one by one.
 """
 
 from __future__ import annotations
@@ -11,22 +11,22 @@ import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
 from bayesnet.inference import queries
-from bayesnet.inference.arithmetic import logs
 from bayesnet.inference.certainty import settle_cases
-from bayesnet.inference.circuit import Request
+from bayesnet.inference.derivatives import differentiate
 from bayesnet.inference.engine import Engine
-from bayesnet.inference.program import Program
-from bayesnet.model.conditionals import Array
+from bayesnet.inference.planning.planner import Goal
+from bayesnet.model.conditionals import Array, logs
 from bayesnet.model.evidence import NO_EVIDENCE, Evidence
 
-_MOST_PRODUCTS = 20_000_000
-_SMALL = 30_000  # slots; past this, fewer lanes keep a block in the processor's cache
 _TASK_SECONDS = 0.05  # Ctrl-C is heard between tasks
-_FEW = 20_000
+_MOST_BYTES = 1 << 30  # in all threads
+_FEW = 20_000  # cases; more are not worth sorting to count the distinct ones
 
 
 def case_posteriors(
@@ -34,113 +34,84 @@ def case_posteriors(
 ) -> tuple[Array, Array]:
     """The targets' posteriors (a row per state, NaN for impossible cases) and each case's log probability."""
     sizes, asked = engine.model.sizes, tuple(targets)
-    program = _program(engine, columns, codes, asked, counts=False)
-    if program:
-        out = _run(engine, program, columns, codes, None)[0]
-    else:
-        out = np.empty((codes.shape[1], sum(sizes[v] for v in asked) + 1))
-        for rows, evidence in _distinct(columns, codes):
-            values, starts, chance = queries.solve(engine, evidence, asked)
-            if chance.log > -math.inf:
-                out[rows, :-1] = [values[starts[v] + state] for v in asked for state in range(sizes[v])]
-            out[rows, -1] = chance.log
-    out[out[:, -1] == -math.inf, :-1] = math.nan
-    log_probability = out[:, -1].copy()
+    shares, log_probability, _ = _run(engine, Goal(marginals=asked), columns, codes, None)
+    for cases, evidence in _left_over(columns, codes, log_probability):
+        values, starts, chance = queries.solve(engine, evidence, asked)
+        if chance.log > -math.inf and asked:
+            shares[:, cases] = [[values[starts[v] + state]] for v in asked for state in range(sizes[v])]
+        log_probability[cases] = chance.log
+    shares[:, log_probability == -math.inf] = math.nan
     settle_cases(log_probability, columns, codes, partial(queries.possible_states, engine, NO_EVIDENCE))
-    return np.ascontiguousarray(out[:, :-1].T), log_probability
+    return shares, log_probability
 
 
 def expected_counts(
     engine: Engine, columns: Sequence[int], codes: Array, weights: Array
 ) -> tuple[dict[int, Array], Array]:
-    """The expected weight of the cases in each table entry, and each case's log probability."""
+    """The expected weight of the cases in each entry of each plain table, and each case's log probability."""
     model, factors = engine.model, engine.factors
-    tables = [v for v in range(len(model.sizes)) if v not in factors.auxiliaries]
-    program = _program(engine, columns, codes, (), counts=True)
-    if program:
-        out, by_slot = _run(engine, program, columns, codes, np.asarray(weights, float))
-        flat = np.zeros(len(program.circuit.zeros))
-        flat[program.circuit.sources[: len(by_slot)]] = by_slot
-        entries = [sum(math.prod(factors.sizes[v] for v in scope) for scope in own) for own in factors.scopes]
-        parts = np.split(flat, np.cumsum(entries))
-        return {v: parts[v].reshape(model.variables[v].rows.shape) for v in tables}, out[:, -1]
-
-    counts = {v: np.zeros(model.variables[v].rows.shape) for v in tables}
-    log_probability = np.empty(codes.shape[1])
-    for rows, evidence in _distinct(columns, codes):
-        chance, gradients = queries.differentiate(engine, evidence, None)
-        log_probability[rows] = chance.log
-        for v in tables if gradients else ():
-            entries_here = model.variables[v].rows
-            counts[v] += weights[rows].sum() * entries_here * np.where(entries_here > 0, gradients[v], 0)
+    _, log_probability, flat = _run(engine, Goal(gradients=True), columns, codes, np.asarray(weights, float))
+    rows = {v: own.rows for v, own in enumerate(model.variables) if v not in factors.helpers}
+    starts = [*accumulate((sum([table[0].size for _, table in own]) for own in factors.floats), initial=0)]
+    flat = flat if np.ndim(flat) else np.zeros(starts[-1])
+    counts = {v: flat[starts[v] : starts[v + 1]].reshape(own.shape) for v, own in rows.items()}
+    for cases, evidence in _left_over(columns, codes, log_probability):
+        chance, gradients = differentiate(engine, evidence, range(len(model.sizes)))
+        log_probability[cases] = chance.log
+        for v, own in rows.items():
+            counts[v] += weights[cases].sum() * own * np.where(own > 0, gradients[v], 0)
     return counts, log_probability
 
 
-def _program(
-    engine: Engine, columns: Sequence[int], codes: Array, asked: tuple[int, ...], counts: bool
-) -> Program | None:
-    model, cases = engine.model, codes.shape[1]
-    owners = range(len(model.sizes)) if counts else sorted(model.ancestors([*columns, *asked]))
-    if 0 < cases <= _FEW and len(columns) < 12:
-        cases = np.unique(codes, axis=1).shape[1] if columns else 1
-    request = Request(tuple(owners), frozenset(), tuple(columns), asked, counts, _MOST_PRODUCTS)
-    return engine.switch.for_batch(request, cases)
-
-
-def _distinct(columns: Sequence[int], codes: Array) -> Iterator[tuple[list[int], Evidence]]:
-    """Each distinct case as evidence, with the rows that have it."""
-    rows: dict[tuple[int, ...], list[int]] = {}
-    for row, case in enumerate(codes.T.tolist()):
-        rows.setdefault(tuple(case), []).append(row)
-    for states, own in rows.items():
-        yield (
-            own,
-            Evidence({v: state for v, state in zip(columns, states, strict=True) if state >= 0}, {}, {}),
-        )
+def _left_over(columns: Sequence[int], codes: Array, logs: Array) -> Iterator[tuple[list[int], Evidence]]:
+    """Each distinct case that has no answer yet, as evidence, with the positions that have it."""
+    left = np.flatnonzero(np.isnan(logs))
+    positions: dict[tuple[int, ...], list[int]] = {}
+    for position, case in zip(left.tolist(), codes[:, left].T.tolist(), strict=True):
+        positions.setdefault(tuple(case), []).append(position)
+    for case, own in positions.items():
+        yield own, Evidence({v: state for v, state in zip(columns, case, strict=True) if state >= 0}, {}, {})
 
 
 def _run(
-    engine: Engine, program: Program, columns: Sequence[int], codes: Array, weights: Array | None
-) -> tuple[Array, Array]:
-    """A row per case of posteriors and log probability; with `weights`, also the counts by slot."""
-    results = program.circuit.bounds[-1] - program.circuit.bounds[0]
-    out = np.empty((codes.shape[1], 1 + (results if weights is None else 0)))
-    counts = np.zeros(0 if weights is None else results)
-    variables = np.array(columns, np.int64)
+    engine: Engine, goal: Goal, columns: Sequence[int], codes: Array, weights: Array | None
+) -> tuple[Array, Array, Any]:
+    """The posteriors, the log probabilities (NaN for cases left over) and, with `weights`, flat counts."""
+    cases = distinct = codes.shape[1]
+    if 1 < cases <= _FEW and len(columns) < 12:
+        distinct = np.unique(codes, axis=1).shape[1] if columns else 1
+    shares = np.empty((sum([engine.model.sizes[v] for v in goal.marginals]), cases))
+    log_probability = np.full(cases, math.nan)
+    found = engine.programs.prepare_batch(goal, columns, codes, distinct) if cases else None
+    if not found:
+        return shares, log_probability, 0
 
-    room = max(1, int(min(engine.limits.memory, 1 << 29) // (8 * program.size)))  # lanes in all threads
-    lanes = min(64 if program.size < _SMALL else 32, room // 16 * 8) or 1
+    make_worker, seconds, least_bytes = found
+    room = min(engine.limits.memory, _MOST_BYTES)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    at_once = lanes * max(1, min(256, int(_TASK_SECONDS / (program.seconds * lanes))))
-    idle: dict[bool, list[Array]] = {False: [], True: []}
+    threads = max(1, min(cores, int(room // (8 * least_bytes))))
+    # Tasks do not depend on the number of cores, so that sums repeat on any machine.
+    at_once = 64 * max(1, min(256, int(_TASK_SECONDS / (64 * seconds)), cases // 512))
+    idle: list[Any] = []
 
-    def run(cases: slice | Array, in_logs: bool, own_counts: Array) -> Array:
-        own_codes = np.ascontiguousarray(codes[:, cases], np.int32)
-        part = np.empty((own_codes.shape[1], out.shape[1]))
+    def task(start: int) -> Any:
+        own = slice(start, start + at_once)
+        own_codes = np.ascontiguousarray(codes[:, own], np.int32)
+        out = np.empty((len(shares) + 2, own_codes.shape[1]))
         try:
-            slots = idle[in_logs].pop()
+            worker = idle.pop()
         except IndexError:
-            slots = program.slots(lanes, in_logs)
-        own_weights = np.zeros(0) if weights is None else np.array(weights[cases])
-        program.run_cases(slots, in_logs, variables, own_codes, part, own_weights, own_counts)
-        idle[in_logs].append(slots)
-        return part
+            worker = make_worker(room / threads)
+        counts = worker(own_codes, out, None if weights is None else np.array(weights[own]))
+        idle.append(worker)
+        shares[:, own] = out[:-2]
+        log_probability[own] = np.minimum(logs(out[-2]) + out[-1] * math.log(2), 0.0)
+        return 0 if counts is None else counts
 
-    def task(start: int) -> Array:
-        own_counts = np.zeros_like(counts)
-        part = run(slice(start, start + at_once), False, own_counts)
-        part[:, -1] = logs(part[:, -1])
-        doubtful = np.flatnonzero(np.isnan(part[:, -1]))
-        if len(doubtful):
-            part[doubtful] = run(start + doubtful, True, own_counts)
-        np.minimum(part[:, -1], 0.0, out=part[:, -1])
-        out[start : start + at_once] = part
-        return own_counts
-
-    pool = ThreadPoolExecutor(max(1, min(cores, room // lanes)))
+    if cases * seconds < _TASK_SECONDS / 50:  # starting threads would take longer
+        return shares, log_probability, sum(map(task, range(0, cases, at_once)))
+    pool = ThreadPoolExecutor(threads)
     try:
-        for own_counts in pool.map(task, range(0, len(out), at_once)):
-            counts += own_counts  # in order, so that sums repeat across runs
+        return shares, log_probability, sum(pool.map(task, range(0, cases, at_once)))
     finally:
         pool.shutdown(cancel_futures=True)
-    return out, counts

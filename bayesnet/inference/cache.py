@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from threading import Lock
 from typing import Generic, TypeVar
 
@@ -14,12 +13,12 @@ class Cache(Generic[Value]):
 
     def __init__(self, capacity: float) -> None:
         self._room = capacity
-        self._values: dict[Hashable, Value] = {}
-        self._weights: dict[Hashable, float] = {}
+        self._values: dict[object, Value] = {}
+        self._weights: dict[object, float] = {}
         self._lock = Lock()
         self.get = self._values.get
 
-    def put(self, key: Hashable, value: Value, weight: float) -> Value:
+    def put(self, key: object, value: Value, weight: float) -> Value:
         with self._lock:
             self._room += self._weights.pop(key, 0) - weight
             while self._room < 0 and self._weights:

@@ -13,11 +13,10 @@ from fractions import Fraction
 import numpy as np
 
 from bayesnet.errors import TooLargeError
-from bayesnet.inference.passes import Chance
+from bayesnet.inference.numbers import BELOW_ONE, Chance
 from bayesnet.model.conditionals import Array
 from bayesnet.model.evidence import Evidence, states_of
 
-BELOW_ONE = math.nextafter(1, 0)
 # A log probability below this is too far from 0 for rounding to be the cause.
 NEAR_CERTAIN = -1e-9
 

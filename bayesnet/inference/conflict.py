@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
+
 from bayesnet.display import listed
 from bayesnet.errors import ImpossibleEvidenceError, TooLargeError
-from bayesnet.inference import passes
-from bayesnet.inference.arithmetic import SUPPORT
 from bayesnet.inference.engine import Engine
-from bayesnet.inference.factors import setting_of
-from bayesnet.inference.routes import Goal
+from bayesnet.inference.execution.passes import run
+from bayesnet.inference.planning.planner import Goal
+from bayesnet.inference.problem import pose, upstream
 from bayesnet.model.evidence import Evidence, Finding, describe_forced, timing_note
 from bayesnet.model.graph import Model
 
@@ -18,12 +19,12 @@ def impossible(engine: Engine, evidence: Evidence) -> ImpossibleEvidenceError:
     model = engine.model
 
     def conflicts(findings: list[Finding]) -> bool:
-        setting = engine.factors.implied(setting_of(model, evidence.only(findings)))
+        problem = pose(engine.factors, evidence.only(findings), (), engine.floats)
         try:
-            (route,) = engine.routes(setting, Goal("marginals"))
+            total = run(problem, engine.schedule(problem, Goal())).result
         except TooLargeError:
             return False  # less evidence can cost more; the set stays a conflict, if not the smallest
-        return not passes.marginals(engine.factors, route, setting, SUPPORT).total
+        return engine.floats.chance(total, problem.unit).log == -math.inf
 
     def needed(kept: list[Finding], candidates: list[Finding], grown: bool) -> list[Finding]:
         if grown and conflicts(kept):
@@ -36,8 +37,8 @@ def impossible(engine: Engine, evidence: Evidence) -> ImpossibleEvidenceError:
 
     findings = needed([], _suspects(model, evidence), False)
     described = listed([finding.describe(model) for finding in findings])
-    upstream = model.ancestors([finding.variable for finding in findings], evidence.do)
-    forced = [describe_forced(model.variables[v], to) for v, to in evidence.do.items() if v in upstream]
+    above = model.ancestors([finding.variable for finding in findings], evidence.do)
+    forced = [describe_forced(model.variables[v], to) for v, to in evidence.do.items() if v in above]
     under = f" under do({listed(forced)})" if forced else ""
     if len(findings) == 1:
         message = f"{described} cannot happen{under}. Remove it, or check the zeros in the tables."
@@ -51,7 +52,7 @@ def impossible(engine: Engine, evidence: Evidence) -> ImpossibleEvidenceError:
 def _suspects(model: Model, evidence: Evidence) -> list[Finding]:
     """A variable whose tables have no zero can take any state, so observing it conflicts with nothing."""
     bound = {*evidence.do, *evidence.likelihood}
-    for v in model.ancestors([*evidence.given, *evidence.likelihood], evidence.do):
-        if not model.variables[v].rows.all():
+    for v in upstream(model, evidence, ()):
+        if model.variables[v].conditional.has_zeros:
             bound.update((v, *model.parents[v]))
     return [found for found in evidence.findings(model) if found.variable in bound or not any(found.weights)]

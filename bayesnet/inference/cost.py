@@ -1,4 +1,4 @@
-"""What a question would cost, for people."""
+"""What a question would cost, for people, and whether it is cheap in Fractions."""
 
 from __future__ import annotations
 
@@ -9,11 +9,16 @@ from dataclasses import dataclass
 from bayesnet.display import encodable, html_table, listed, text_table
 from bayesnet.errors import TooLargeError
 from bayesnet.inference.engine import Engine
-from bayesnet.inference.factors import setting_of
 from bayesnet.inference.limits import byte_size
-from bayesnet.inference.ordering import BEYOND_REACH
-from bayesnet.inference.routes import Goal
+from bayesnet.inference.planning.ordering import BEYOND_REACH
+from bayesnet.inference.planning.planner import Goal
+from bayesnet.inference.problem import pose, upstream
 from bayesnet.model.evidence import Evidence
+
+# Fractions cost about a thousand times what floats do, and their digits grow with each variable.
+_EXACT_WORK = 20_000
+# They must never be what takes a question past a low limit.
+_EXACT_HEADROOM = 10_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,31 +57,34 @@ class Cost:
 def cost(engine: Engine, evidence: Evidence, variables: Sequence[int] | None = None) -> Cost:
     """The cost of the marginals of `variables`, or of all. It plans, and computes nothing."""
     names = engine.model.labels.names
-    setting = engine.factors.implied(setting_of(engine.model, evidence))
-    goal = Goal.posteriors(None if variables is None else tuple(variables))
+    asked = range(len(names)) if variables is None else tuple(variables)
+    goal, problem = Goal.posteriors(asked), pose(engine.factors, evidence, asked, engine.floats)
     try:
-        routes, fits = engine.routes(setting, goal), True
+        schedules, fits = [schedule for _, schedule in engine.jobs(problem, goal, evidence)], True
     except TooLargeError:
-        asked = range(len(names)) if variables is None else variables
         try:
-            routes, fits = [engine.planner(setting, goal).route(goal, asked)], False
+            schedules, fits = [engine.planner.unsliced(problem.scopes, goal)], False
         except TooLargeError:
             return Cost((), math.inf, math.inf, math.inf, (), False)
-    # A slice over a link of a noisy-OR shows as one over its gate.
-    gates = {link: gate for gate, links in engine.factors.auxiliaries.items() for link in links}
+    # A slice over a helper shows as one over its owner.
+    owners = {helper: owner for owner, own in engine.factors.helpers.items() for helper in own}
+    order = [v for schedule in schedules for step in schedule.plan.steps for v in step.summed]
     return Cost(
-        tuple(
-            dict.fromkeys(
-                names[v]
-                for route in routes
-                for step in route.plan.steps
-                for v in step.summed
-                if v not in gates
-            )
-        ),
-        round(sum(route.work for route in routes)),
-        max(max(route.plan.entries) for route in routes),
-        max(route.memory for route in routes),
-        tuple(dict.fromkeys(names[gates.get(v, v)] for route in routes for v in route.sliced)),
+        tuple(dict.fromkeys(names[v] for v in order if v not in owners)),
+        round(sum(schedule.work for schedule in schedules)),
+        max(max(schedule.plan.entries) for schedule in schedules),
+        max(schedule.memory for schedule in schedules),
+        tuple(dict.fromkeys(names[owners.get(v, v)] for schedule in schedules for v in schedule.sliced)),
         fits,
     )
+
+
+def exact_is_cheap(engine: Engine, evidence: Evidence, asked: Sequence[int], most_variables: int) -> bool:
+    """Whether to answer in Fractions when nobody has said, if no more than so many variables take part."""
+    involved, budget = (
+        upstream(engine.model, evidence, asked),
+        min(_EXACT_WORK, min(engine.limits) / _EXACT_HEADROOM),
+    )
+    if len(involved) > most_variables or sum(engine.model.variables[v].rows.size for v in involved) > budget:
+        return False
+    return cost(engine, evidence, asked).work <= budget

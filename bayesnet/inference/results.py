@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NoReturn, TypeVar
+from functools import partial
+from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from bayesnet.display import (
     Probability,
     bar,
     encodable,
-    from_log,
     html_table,
     html_text,
     percent,
@@ -25,6 +24,7 @@ from bayesnet.display import (
 )
 from bayesnet.errors import BayesNetError, UnknownNameError
 from bayesnet.model.conditionals import Array
+from bayesnet.model.evidence import Evidence, timing_note
 from bayesnet.model.graph import Model
 from bayesnet.model.variable import Variable
 
@@ -43,6 +43,12 @@ class _Shown:
         """A sentence that names any findings that came after an intervention; otherwise empty."""
         # `_note` is set only under an intervention, and is a function so that queries do not pay for it.
         return getattr(self, "_note", str)()
+
+    def noting(self, model: Model, evidence: Evidence) -> Self:
+        """The result, with the `note` that this evidence calls for."""
+        if evidence.given or evidence.likelihood:
+            setattr(self, "_note", partial(timing_note, model, evidence))  # noqa: B010
+        return self
 
     def _text(self) -> str:
         raise NotImplementedError
@@ -235,8 +241,7 @@ class Assignment(_Shown):
     note: str = field(default="", compare=False)
 
     def _heading(self) -> str:
-        tiny = self.log_probability < math.log(1e-300)
-        chance = from_log(self.log_probability) if tiny else percent(self.probability)
+        chance = percent(self.probability, self.log_probability)
         return f"Most probable: {chance} {short_fraction(self.probability)}".rstrip()
 
     def _text(self) -> str:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
+from itertools import repeat
+from operator import mul
 from typing import NamedTuple
 
 from bayesnet.display import listed, percent, printable, significant
@@ -38,6 +40,33 @@ class Evidence(NamedTuple):
     given: dict[int, Allowed]  # one state, or the states that remain
     likelihood: dict[int, tuple[Fraction, ...]]  # no weight is above 1
     do: dict[int, Forced]
+
+    def applied(self, sizes: Sequence[int]) -> tuple[dict[int, int], dict[int, tuple[Fraction, ...]]]:
+        """The variables that it fixes at one state, and a weight for each state of the others that it names.
+
+        A variable is in both if it is fixed and also has a likelihood, or is both forced and observed.
+        """
+        given, likelihood, do = self
+        if not likelihood and not do and tuple not in map(type, given.values()):
+            return given, {}  # type: ignore[return-value]
+        fixed, weights = self.forced_states(), dict(likelihood)
+        for variable, forced in do.items():
+            if not isinstance(forced, int):
+                weights[variable] = tuple(map(mul, forced, weights.get(variable, repeat(1))))
+        for variable, allowed in given.items():
+            if isinstance(allowed, int) and variable not in fixed:
+                fixed[variable] = allowed
+            else:
+                kept, before = (
+                    set(states_of(allowed)),
+                    weights.get(variable, (Fraction(1),) * sizes[variable]),
+                )
+                weights[variable] = tuple(weight * (state in kept) for state, weight in enumerate(before))
+        return fixed, weights
+
+    def named(self) -> set[int]:
+        """The variables that are observed, suspected or forced."""
+        return {*self.given, *self.likelihood, *self.do}
 
     def forced_states(self) -> dict[int, int]:
         """The interventions that leave their variable one state."""

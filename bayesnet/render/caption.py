@@ -6,12 +6,12 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bayesnet.display import from_log, percent, printable, short_fraction
+from bayesnet.display import percent, printable, short_fraction
 from bayesnet.model.evidence import describe_forced, timing_note
 from bayesnet.model.graph import Model
 from bayesnet.render import theme
 from bayesnet.render.cards import BARE, room
-from bayesnet.render.view import View, named
+from bayesnet.render.view import View
 
 _MOST_FINDINGS = 30
 _DOT = " · "
@@ -29,7 +29,7 @@ def caption(model: Model, view: View, title: str, before: str, notes: Sequence[s
     key = list(notes)
     if view.before is not None:
         key.insert(0, f"thick bar: now, thin bar: {before}")
-    elif named(view.evidence):
+    elif view.evidence.named():
         key.insert(0, "the prior is past the limits, and not shown")
     return Caption(
         theme.wrap(title, width * 2 // 3) if title else [],
@@ -58,7 +58,7 @@ def _evidence(model: Model, view: View) -> list[str]:
     forced = [describe_forced(model.variables[v], to) for v, to in view.evidence.do.items()]
     phrases = [*_list("do", forced), *_list("given", findings)]
     if findings:
-        chance = from_log(view.log_probability) if view.probability < 1e-300 else percent(view.probability)
+        chance = percent(view.probability, view.log_probability)
         fraction = short_fraction(view.probability)
         phrases.append(f"{_DOT}P(evidence) = {f'{fraction} ({chance})' if fraction else chance}")
     if note := timing_note(model, view.evidence):

@@ -11,9 +11,11 @@ import numpy as np
 
 from bayesnet.display import printable
 from bayesnet.errors import TooLargeError
-from bayesnet.inference.arithmetic import FLOATS
+from bayesnet.inference.compiled.circuit import CircuitKey, flat_tables
+from bayesnet.inference.compiled.tracing import Tracer
 from bayesnet.inference.engine import Engine
-from bayesnet.inference.program import whole_program
+from bayesnet.inference.numbers import SAFE, TINIEST
+from bayesnet.inference.planning.planner import Goal
 from bayesnet.language.builder import with_parameters
 from bayesnet.model.conditionals import Array
 from bayesnet.model.evidence import Forced, describe_forced, distribution_of, downstream
@@ -47,7 +49,10 @@ class Circuits:
             words = [f"do {describe_forced(model.variables[v], to)}" for v, to in do.items()]
             words += [f"set {name} = {value}" for name, value in values.items()]
             self._setting_numbers[parameters, forced] = len(self.settings)
-            rows = [(v, FLOATS.weights(distribution_of(to, model.sizes[v]))[0].tolist()) for v, to in forced]
+            rows = [
+                (v, [max(float(p), TINIEST) if p else 0.0 for p in distribution_of(to, model.sizes[v])])
+                for v, to in forced
+            ]
             self.settings.append(
                 {
                     "circuit": self._circuit_numbers[parameters, cut],
@@ -61,8 +66,10 @@ class Circuits:
 
     def _packed(self, engine: Engine, cut: tuple[int, ...]) -> dict[str, Any]:
         used = sum(circuit["count"] for circuit in self.circuits)
+        everything = range(len(engine.model.sizes))
+        key = CircuitKey(Goal(marginals=everything), everything, frozenset(cut), MAX_PAGE_PRODUCTS - used)
         try:
-            program = whole_program(engine, cut, MAX_PAGE_PRODUCTS - used)
+            circuit = Tracer(engine.planner, engine.factors, key, uses=300).trace()
         except TooLargeError as error:
             raise TooLargeError(
                 f"This network is too large for a page, whose limit is {MAX_PAGE_PRODUCTS:,} multiplications "
@@ -70,11 +77,13 @@ class Circuits:
                 used + error.estimate,
                 MAX_PAGE_PRODUCTS,
             ) from error
-        numbers, constants = np.unique(program.constants, return_inverse=True)
+        entries = flat_tables(engine.factors, circuit.owners)[circuit.sources]
+        numbers, constants = np.unique(entries, return_inverse=True)
         return {
-            "size": program.size,
-            "count": len(program.products),
-            "columns": [pack(column) for column in program.products.T],
+            "safe": SAFE,
+            "size": circuit.size,
+            "count": len(circuit.products),
+            "columns": [pack(column) for column in circuit.products.T],
             "numbers": numbers.tolist(),
             "constants": {"count": len(constants), "text": pack(constants)},
         }

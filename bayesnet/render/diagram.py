@@ -14,7 +14,7 @@ from bayesnet.render import caption, cards, theme
 from bayesnet.render.layout import Layout
 from bayesnet.render.picture import Picture
 from bayesnet.render.tables import Table, table
-from bayesnet.render.view import View, baseline, named, shown_variables, views
+from bayesnet.render.view import View, baseline, shown_variables, views
 
 if TYPE_CHECKING:
     from bayesnet.render.page import Page
@@ -95,7 +95,7 @@ def draw_series(
     model = engine.model
     ask = [*ask, *focus]
     titles = [model.title] * len(evidences) if titles is None else [str(title) for title in titles]
-    with_evidence = set().union(*map(named, evidences))
+    with_evidence = set().union(*map(Evidence.named, evidences))
     shown = shown_variables(model, focus, with_evidence.union(ask))
     layout = Layout(model, shown, with_evidence, evidences[0].do, direction)
     frames = views(engine, evidences, shown, exact)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections import Counter
+from collections.abc import Sequence
 from html import escape
 from typing import Any, NamedTuple
 
@@ -80,7 +81,7 @@ def text(words: str) -> str:
     return escape(printable(words))
 
 
-def _card(model: Model, v: int, belief: list[Probability], tables: bool) -> _Card:
+def _card(model: Model, v: int, belief: Sequence[Probability], tables: bool) -> _Card:
     variable = model.variables[v]
     heading, names = wrap(variable.name, NAME_WIDTH), [wrap(s, STATE_WIDTH, 3) for s in variable.states]
     name_width = _pixels([line for lines in names for line in lines], 13)

@@ -11,16 +11,15 @@ from bayesnet.display import Probability
 from bayesnet.errors import TooLargeError
 from bayesnet.inference import queries
 from bayesnet.inference.certainty import rounded
+from bayesnet.inference.cost import exact_is_cheap
 from bayesnet.inference.engine import Engine
 from bayesnet.model.evidence import NO_EVIDENCE, Evidence
 from bayesnet.model.graph import Model
 
-# Fractions are free when even the whole joint is this small.
-_EXACT_JOINT = 20_000
-# They cost far more than floats, and must never be what takes a diagram past a low limit.
-_EXACT_HEADROOM = 10_000
+# Among more variables than this, few fractions are short enough for a card to show.
+_EXACT_VARIABLES = 14
 
-Beliefs = dict[int, list[Probability]]
+Beliefs = dict[int, Sequence[Probability]]
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class View:
 
     def moved_most(self) -> set[int]:
         """The few variables that the evidence, which does not name them, shifted furthest."""
-        free = self.now.keys() - named(self.evidence)
+        free = self.now.keys() - self.evidence.named()
         if self.before is None or len(free) < 7:
             return set()
         shift = {}
@@ -45,11 +44,6 @@ class View:
         # Those tied with the first to miss out are left out too: the choice among them would be arbitrary.
         missed = sorted(shift.values(), reverse=True)[math.isqrt(len(free))]
         return {v for v in free if shift[v] > max(missed, 0.05)}
-
-
-def named(evidence: Evidence) -> set[int]:
-    """The variables that are observed, suspected or forced."""
-    return {*evidence.given, *evidence.likelihood, *evidence.do}
 
 
 def shown_variables(model: Model, focus: Sequence[int], also: Iterable[int]) -> list[int]:
@@ -66,16 +60,16 @@ def views(
 ) -> list[View]:
     """A view for each evidence in turn, set against the one before it, and the first against its baseline."""
     if exact is None:
-        exact = math.prod(engine.model.sizes) <= min(_EXACT_JOINT, min(engine.limits) / _EXACT_HEADROOM)
+        exact = exact_is_cheap(engine, NO_EVIDENCE, range(len(engine.model.sizes)), _EXACT_VARIABLES)
     found: list[View] = []
     for evidence in evidences:
-        values, chance = queries.posteriors(engine, evidence, shown, exact)
+        now, chance = queries.posteriors(engine, evidence, shown, exact)
         if found:
             before: Beliefs | None = found[-1].now
         else:
-            before = _prior(engine, baseline(evidence), shown, exact) if named(evidence) else None
+            before = _prior(engine, baseline(evidence), shown, exact) if evidence.named() else None
         chance = queries.settled(engine, chance, evidence, evidence.only([]))
-        found.append(View(evidence, _split(engine.model, values.tolist(), shown), before, *chance))
+        found.append(View(evidence, now, before, *chance))
     return found
 
 
@@ -87,10 +81,9 @@ def baseline(evidence: Evidence) -> Evidence:
 def _prior(engine: Engine, evidence: Evidence, shown: Sequence[int], exact: bool) -> Beliefs | None:
     """Beliefs without findings, or None past the limits, which a posterior may well stay within."""
     try:
-        values = queries.posteriors(engine, evidence, shown, exact).values
+        return queries.posteriors(engine, evidence, shown, exact)[0]
     except TooLargeError:
         return None
-    return _split(engine.model, values.tolist(), shown)
 
 
 def share(belief: Sequence[Probability], states: Iterable[int]) -> Probability:
@@ -99,7 +92,3 @@ def share(belief: Sequence[Probability], states: Iterable[int]) -> Probability:
     certain = sum(map(bool, chosen)) == sum(map(bool, belief))
     total = sum(chosen)
     return total if isinstance(total, Fraction) and not certain else rounded(float(total), certain)
-
-
-def _split(model: Model, values: list[Probability], shown: Sequence[int]) -> Beliefs:
-    return {v: values[model.offsets[v] : model.offsets[v + 1]] for v in shown}

@@ -1,7 +1,4 @@
-// Evaluates a circuit that Python planned: see bayesnet/inference/program.py. Nothing is chosen here.
-
-// Below this a product has lost digits, or soon will.
-const UNDERFLOW = 1e-290;
+// Evaluates a circuit that Python planned: see bayesnet/inference/compiled/circuit.py. Nothing is chosen here.
 
 // A column arrives as base 64 of the steps from each number to the next, zigzagged, seven bits to a byte.
 function unpack(text, count) {
@@ -18,13 +15,13 @@ function unpack(text, count) {
   return column;
 }
 
-// False if some product underflowed.
-function runPlain(value, out, left, right) {
+// False if some product fell below `safe`, where floats start to lose digits.
+function runPlain(value, out, left, right, safe) {
   for (let k = 0; k < out.length; k++) {
     const a = value[left[k]];
     const b = value[right[k]];
     const product = a * b;
-    if (product < UNDERFLOW && a > 0 && b > 0) return false;
+    if (product < safe && a > 0 && b > 0) return false;
     value[out[k]] += product;
   }
   return true;
@@ -53,7 +50,7 @@ function influences(value, zero, out, left, right) {
 }
 
 // A function from a weight per state to {posterior, log, open}, or to null if the evidence is impossible.
-function evaluator({ size, count, columns, constants, numbers }, variables) {
+function evaluator({ safe, size, count, columns, constants, numbers }, variables) {
   const [out, left, right] = columns.map((text) => unpack(text, count));
   const entries = Float64Array.from(unpack(constants.text, constants.count), (number) => numbers[number]);
   const value = new Float64Array(size);
@@ -64,7 +61,7 @@ function evaluator({ size, count, columns, constants, numbers }, variables) {
       value.set(entries, weights.length);
     };
     load();
-    const plain = runPlain(value, out, left, right);
+    const plain = runPlain(value, out, left, right, safe);
     if (!plain) {
       load();
       for (let slot = 0; slot < size; slot++) value[slot] = value[slot] ? Math.log(value[slot]) : -Infinity;

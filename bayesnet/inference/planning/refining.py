@@ -12,10 +12,9 @@ import random
 from collections.abc import Sequence
 from heapq import nlargest
 
-from bayesnet.inference.plan import Plan, rebuilt
+from bayesnet.inference.planning.plan import Plan, rebuilt
+from bayesnet.inference.timing import ENTRIES_PER_MOVE
 
-# The search's budget is counted in moves, not on a clock, so that plans repeat across runs.
-_ENTRIES_PER_MOVE = 800
 _FEWEST_MOVES, _MOST_MOVES = 2000, 1_000_000
 _MOVES_TO_REBUILD = 10  # per step
 _MOVES_PER_NODE = 100
@@ -30,11 +29,11 @@ def refined(plan: Plan, sizes: Sequence[int], work_share: float, uses: float) ->
     overhead = _MOVES_TO_REBUILD * len(plan.steps)
 
     def budget(cost: float) -> float:
-        # Long searches are for plans that are slow even once.
-        most = min(_MOST_MOVES, 200_000 + cost / _ENTRIES_PER_MOVE)
-        return min(cost * uses / _ENTRIES_PER_MOVE - overhead, most)
+        # Many uses justify up to 200,000 moves. A longer search must repay itself in a single run.
+        most = min(_MOST_MOVES, 200_000 + cost / ENTRIES_PER_MOVE)
+        return min(cost * uses / ENTRIES_PER_MOVE - overhead, most)
 
-    if budget(cost) < _FEWEST_MOVES or cost > _HOPELESS or 0 < plan.sums < len(plan.steps):
+    if budget(cost) < _FEWEST_MOVES or cost > _HOPELESS or len(plan.phases) > 1:
         return plan
     tree = _Tree(plan, sizes, work_share, min(int(budget(cost) / _MOVES_PER_NODE), _MOST_NODES))
     best, pairs, spent, moves = 0.0, None, 0, max(_FEWEST_MOVES, int(budget(cost) / 15))
@@ -71,13 +70,8 @@ class _Tree:
 
     def anneal(self, moves: int) -> None:
         """Cool from warm to cold. A move is judged by its ratio, so small tables improve beside large."""
-        children, parents, masks, entries, work = (
-            self.children,
-            self.parents,
-            self.masks,
-            self.entries,
-            self.work,
-        )
+        children, parents, masks = self.children, self.parents, self.masks
+        entries, work = self.entries, self.work
         sweeps, chance = max(1, moves // (len(parents) + 1)), self.random
         for sweep in range(1, sweeps + 1):
             heat = 1 / (2.5 + 14 * sweep / sweeps)

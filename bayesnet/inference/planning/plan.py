@@ -9,12 +9,20 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterable, Sequence
 from heapq import heappop, heapreplace
+from itertools import chain
 from typing import NamedTuple
 
-from bayesnet.inference.factors import Scope
+from bayesnet.model.conditionals import Scope
 
 # Makes a named tuple in half the time of its constructor, which shows in a first query.
 _record = tuple.__new__
+
+
+class Phase(NamedTuple):
+    """Variables that are eliminated together: summed out, or else maximised over."""
+
+    variables: Collection[int]
+    maximise: bool = False
 
 
 class Operand(NamedTuple):
@@ -31,6 +39,7 @@ class Step(NamedTuple):
     right: Operand
     summed: Scope
     shape: list[int]  # of the result
+    maximise: bool  # take the largest term in place of the sum
 
     @property
     def work(self) -> int:
@@ -44,8 +53,7 @@ class Plan(NamedTuple):
     units: list[tuple[int, ...]]  # the shapes of the tables of ones that follow the given inputs
     steps: list[Step]
     work: int  # multiply-adds, going forward
-    last: Collection[int]  # the variables that outlive the first `sums` steps
-    sums: int  # in a search for the best assignment, the steps after these maximise
+    phases: list[tuple[int, Phase]]  # each with the number of its first step; none if all are sums
 
     @property
     def inputs(self) -> int:
@@ -56,10 +64,11 @@ class Plan(NamedTuple):
         return [(node, step.left.node, step.right.node) for node, step in enumerate(self.steps, self.inputs)]
 
     def smallest_holders(self, variables: Iterable[int]) -> dict[int, int]:
-        """The smallest node that holds each variable: the cheapest place to read or weight it."""
+        """The smallest node that holds each variable, and those kept: the cheapest place to read it."""
         holders: dict[int, int] = {}
-        for node in sorted(range(len(self.scopes)), key=self.entries.__getitem__, reverse=True):
-            for variable in self.scopes[node]:
+        kept = set(self.scopes[-1])
+        for node in sorted(range(len(self.scopes) - 1), key=self.entries.__getitem__, reverse=True):
+            for variable in self.scopes[node] if not kept or kept.issubset(self.scopes[node]) else ():
                 holders[variable] = node
         return {variable: holders[variable] for variable in variables if variable in holders}
 
@@ -73,10 +82,14 @@ class Plan(NamedTuple):
 
 
 class Builder:
-    """Lays out steps one by one. A variable is summed out as soon as its last two holders meet."""
+    """Lays out steps one by one. A variable is eliminated as soon as its last two holders meet.
 
-    def __init__(self, scopes: Iterable[Scope], sizes: Sequence[int], kept: Collection[int] = ()) -> None:
-        self.sizes, self.kept = sizes, kept
+    Those that are `waiting` are not: they are kept for the result, or their phase has not begun.
+    """
+
+    def __init__(self, scopes: Iterable[Scope], sizes: Sequence[int], waiting: Iterable[int] = ()) -> None:
+        self.sizes, self.waiting, self.maximise = sizes, set(waiting), False
+        self.phases: list[tuple[int, Phase]] = []
         self.scopes = list(scopes)
         self.entries: list[int] = []
         self.units: list[tuple[int, ...]] = []
@@ -100,6 +113,11 @@ class Builder:
             self.holders[variable] = self.holders.get(variable, 0) + 1
         return len(self.scopes) - 1
 
+    def begin(self, phase: Phase) -> None:
+        self.phases.append((len(self.steps), phase))
+        self.waiting.difference_update(phase.variables)
+        self.maximise = phase.maximise
+
     def merge(self, left: int, right: int) -> int:
         """Add the step that contracts two nodes, and return the node that it makes."""
         sizes, holders, scopes, entries = self.sizes, self.holders, self.scopes, self.entries
@@ -113,7 +131,7 @@ class Builder:
         for variable in ours:
             if variable not in theirs:
                 rows += (variable,)
-            elif holders[variable] > 2 or variable in self.kept:
+            elif holders[variable] > 2 or variable in self.waiting:
                 holders[variable] -= 1
                 batch += (variable,)
                 b *= sizes[variable]
@@ -131,7 +149,7 @@ class Builder:
         theirs_axes = None if second == theirs else [*map(theirs.index, second)]
         a = _record(Operand, (left, first, ours_axes, (b, m, k)))
         c = _record(Operand, (right, second, theirs_axes, (b, k, n)))
-        self.steps.append(_record(Step, (a, c, summed, [*map(sizes.__getitem__, result)])))
+        self.steps.append(_record(Step, (a, c, summed, [*map(sizes.__getitem__, result)], self.maximise)))
         self.work += b * m * k * n
         scopes.append(result)
         entries.append(b * m * n)
@@ -139,8 +157,6 @@ class Builder:
 
     def merge_all(self, nodes: Sequence[int]) -> int:
         """Contract several nodes, the two smallest first. Equal ones pair off in a balanced tree."""
-        if len(nodes) == 2:
-            return self.merge(nodes[0], nodes[1])
         entries = self.entries
         heap = sorted(zip(map(entries.__getitem__, nodes), nodes, strict=True))
         while len(heap) > 1:
@@ -148,41 +164,42 @@ class Builder:
             heapreplace(heap, (entries[node], node))
         return heap[0][1]
 
-    def plan(self, last: Collection[int] = (), sums: int = 0) -> Plan:
-        return Plan(self.scopes, self.entries, self.units, self.steps, self.work, last, sums)
+    def plan(self) -> Plan:
+        return Plan(self.scopes, self.entries, self.units, self.steps, self.work, self.phases)
 
 
 def plan_elimination(
     scopes: Iterable[Scope],
     sizes: Sequence[int],
     order: Sequence[int],
-    last: Collection[int] = (),
-    keep_last: bool = False,
+    phases: Sequence[Phase] = (),
+    kept: Collection[int] = (),
 ) -> Plan:
-    """Eliminate in `order`, which ends with `last`. Those outlive every other variable, or stay for good."""
-    builder = Builder(scopes, sizes, last)
+    """Eliminate the variables in `order`, which goes through the `phases` in turn and lacks those `kept`."""
+    later = {variable for phase in phases[1:] for variable in phase.variables}
+    builder = Builder(scopes, sizes, [*later, *kept])
     for variable, count in list(builder.holders.items()):
-        # Summing takes two holders, and the first phase may merge all that a variable in `last` has.
-        if not keep_last if variable in last else count == 1:
+        # Eliminating takes two holders, and an earlier phase may merge all that a variable has.
+        if (count == 1 and variable not in kept) or variable in later:
             builder.add_unit((variable,))
     while len(builder.scopes) < 2:
         builder.add_unit(())
 
-    end = len(order) - len(last) if keep_last else len(order)
-    rank = (dict(zip(order, range(end), strict=False)) | dict.fromkeys(order[end:], end)).__getitem__
+    end = len(order)
+    rank = (dict(zip(order, range(end), strict=True)) | dict.fromkeys(kept, end)).__getitem__
     buckets: list[list[int]] = [[] for _ in range(end + 1)]
     for node, scope in enumerate(builder.scopes):
         buckets[min(map(rank, scope)) if scope else end].append(node)
-    sums, second_phase = 0, len(order) - len(last)
+    starts = {min(map(rank, phase.variables)): phase for phase in phases}
     for position, bucket in enumerate(buckets[:end]):
-        if position == second_phase:
-            builder.kept, sums = (), len(builder.steps)
+        if position in starts:
+            builder.begin(starts[position])
         if bucket:
-            node = builder.merge_all(bucket)
+            node = builder.merge(*bucket) if len(bucket) == 2 else builder.merge_all(bucket)
             scope = builder.scopes[node]
             buckets[min(map(rank, scope)) if scope else end].append(node)
     builder.merge_all(buckets[end])
-    return builder.plan(last, len(builder.steps) if keep_last else sums)
+    return builder.plan()
 
 
 def rebuilt(
@@ -190,13 +207,13 @@ def rebuilt(
 ) -> Plan:
     """A plan over the same inputs that contracts these `pairs`, if need be with one variable sliced out."""
     scopes = [tuple([v for v in scope if v != without]) for scope in plan.scopes[: plan.inputs]]
-    tables = plan.inputs - len(plan.units)
-    builder = Builder(scopes[:tables], sizes, plan.last)
+    tables, starts = plan.inputs - len(plan.units), dict(plan.phases)
+    builder = Builder(scopes[:tables], sizes, chain(plan.scopes[-1], *(p.variables for p in starts.values())))
     for scope in scopes[tables:]:
         builder.add_unit(scope)
     made = list(range(len(plan.scopes)))
     for number, (node, left, right) in enumerate(pairs):
-        if number == plan.sums:
-            builder.kept = ()
+        if number in starts:
+            builder.begin(starts[number])
         made[node] = builder.merge(made[left], made[right])
-    return builder.plan(plan.last, plan.sums)
+    return builder.plan()

@@ -10,19 +10,19 @@ from __future__ import annotations
 
 import math
 import random
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from heapq import heapify, heappop, heappush
 from typing import NamedTuple
 
 from bayesnet.inference.limits import Limits
+from bayesnet.inference.timing import ENTRIES_PER_OPERATION
 
 Graph = dict[int, set[int]]
+Stages = Mapping[int, int]  # a variable goes after all those of an earlier stage; the default is stage 0
 
 # An order is given up at this many entries: no machine could follow it, and merely finishing it is slow.
 BEYOND_REACH = 1e21
 _WIDEST = 70  # bits
-# The search's budget is counted in operations, not on a clock, so that orders repeat across runs.
-_ENTRIES_PER_OPERATION = 4000
 _MOST_OPERATIONS = 400_000
 _HOPELESS = 1e17
 
@@ -47,10 +47,10 @@ def elimination_order(
     scopes: Iterable[Sequence[int]],
     sizes: Sequence[int],
     limits: Limits,
-    last: Collection[int] = (),
-    uses: float = 1,
+    stages: Stages,
+    uses: float,
 ) -> list[int]:
-    """Every variable in `scopes`, with those in `last` at the end. More `uses` justify a longer search.
+    """Every variable in `scopes`, stage by stage. More `uses` justify a longer search.
 
     Raises TooLargeError if every order tried is beyond reach.
     """
@@ -63,16 +63,16 @@ def elimination_order(
                 graph[variable].update(scope)
     for variable, neighbours in graph.items():
         neighbours.remove(variable)
-    order = _peel(graph, last)
+    order = _peel(graph, stages)
     if not graph:
         return order
-    rest = _search(graph, sizes, last, uses)
+    rest = _search(graph, sizes, stages, uses)
     if not rest:
         raise limits.refusal(8 * BEYOND_REACH, BEYOND_REACH, at_least=True)
     return order + rest
 
 
-def _peel(graph: Graph, last: Collection[int]) -> list[int]:
+def _peel(graph: Graph, stages: Stages) -> list[int]:
     """Remove from the graph, in order, the variables that add no edge."""
     order = []
     waiting = dict.fromkeys(graph)  # a stack that holds nothing twice
@@ -80,7 +80,7 @@ def _peel(graph: Graph, last: Collection[int]) -> list[int]:
         variable = waiting.popitem()[0]
         neighbours = graph[variable]
         others = len(neighbours) - 1
-        if others > 30 or variable in last:
+        if others > 30 or variable in stages:
             continue
         for neighbour in neighbours if others > 0 else ():
             if len(neighbours & graph[neighbour]) < others:
@@ -105,24 +105,24 @@ def _heuristics(varied: bool) -> Iterator[Heuristic]:
             yield Heuristic(1, 0.3, by_states=varied, noise=noise)
 
 
-def _search(graph: Graph, sizes: Sequence[int], last: Collection[int], uses: float) -> list[int]:
-    best, spent = _smallest_first(graph, sizes, last), 0
+def _search(graph: Graph, sizes: Sequence[int], stages: Stages, uses: float) -> list[int]:
+    best, spent = _smallest_first(graph, sizes, stages), 0
     for tried, heuristic in enumerate(_heuristics(len({sizes[variable] for variable in graph}) > 1)):
-        if max(spent, best.operations) * _ENTRIES_PER_OPERATION > best.entries * uses:
+        if max(spent, best.operations) * ENTRIES_PER_OPERATION > best.entries * uses:
             break
         if tried > 2 and (spent > _MOST_OPERATIONS or best.entries > _HOPELESS):
             break
-        attempt = _greedy(graph, sizes, last, heuristic, tried, min(best.entries, BEYOND_REACH))
+        attempt = _greedy(graph, sizes, stages, heuristic, tried, min(best.entries, BEYOND_REACH))
         best = attempt if attempt.entries < best.entries else best
         spent += attempt.operations
     return best.order
 
 
-def _smallest_first(original: Graph, sizes: Sequence[int], last: Collection[int]) -> Attempt:
+def _smallest_first(original: Graph, sizes: Sequence[int], stages: Stages) -> Attempt:
     """Always make the smallest table. Several times quicker than counting edges, and often good enough."""
     graph = {variable: set(neighbours) for variable, neighbours in original.items()}
     size = sizes.__getitem__
-    heap = [(v in last, size(v) << min(len(neighbours), 40), v) for v, neighbours in graph.items()]
+    heap = [(stages.get(v, 0), size(v) << min(len(neighbours), 40), v) for v, neighbours in graph.items()]
     heapify(heap)
     order, entries, operations = [], 0, 0
     while heap:
@@ -149,7 +149,7 @@ def _smallest_first(original: Graph, sizes: Sequence[int], last: Collection[int]
             theirs.remove(neighbour)
             theirs.remove(variable)
             if len(theirs) <= before:
-                heappush(heap, (neighbour in last, own // size(variable), neighbour))
+                heappush(heap, (stages.get(neighbour, 0), own // size(variable), neighbour))
         order.append(variable)
         entries += own
         operations += 1 + len(neighbours)
@@ -176,7 +176,7 @@ def _distances(graph: Graph) -> dict[int, int]:
 
 
 def _greedy(
-    original: Graph, sizes: Sequence[int], last: Collection[int], how: Heuristic, seed: int, bound: float
+    original: Graph, sizes: Sequence[int], stages: Stages, how: Heuristic, seed: int, bound: float
 ) -> Attempt:
     """One greedy order. Scores change edge by edge, so a step costs only what it adds to the graph."""
     graph = {variable: set(neighbours) for variable, neighbours in original.items()}
@@ -192,15 +192,15 @@ def _greedy(
                 shared = weigh(neighbours & graph[n])
                 fill[v] += weight[n] * (around[v] - weight[n] - shared)
                 fill[n] += weight[v] * (around[n] - weight[v] - shared)
-    stage = {v: 1e6 * distance for v, distance in _distances(graph).items()} if how.sweep else {}
+    far = {v: 1e6 * distance for v, distance in _distances(graph).items()} if how.sweep else {}
     bias = {}
     if how.noise:
         generator = random.Random(seed)
         bias = {v: math.exp(how.noise * (2 * generator.random() - 1)) for v in graph}
     by_fill, by_size = how.fill, how.size
 
-    def score(v: int) -> tuple[bool, float, int]:
-        return v in last, (by_fill * fill[v] + by_size * size[v]) * bias.get(v, 1) + stage.get(v, 0), v
+    def score(v: int) -> tuple[int, float, int]:
+        return stages.get(v, 0), (by_fill * fill[v] + by_size * size[v]) * bias.get(v, 1) + far.get(v, 0), v
 
     scores = {variable: score(variable) for variable in graph}
     heap = list(scores.values())
@@ -225,11 +225,11 @@ def _greedy(
                 for c in common:
                     fill[c] -= both
                 changed |= common
-                for near, far in ((a, b), (b, a)):
-                    fill[near] += 2 * weight[far] * (around[near] - shared)
-                    around[near] += weight[far]
-                    size[near] += bits[far]
-                    graph[near].add(far)
+                for near, other in ((a, b), (b, a)):
+                    fill[near] += 2 * weight[other] * (around[near] - shared)
+                    around[near] += weight[other]
+                    size[near] += bits[other]
+                    graph[near].add(other)
                 operations += 3 + len(common) // 8
         for a in neighbours:
             graph[a].remove(variable)

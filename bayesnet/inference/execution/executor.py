@@ -11,65 +11,65 @@ from typing import Any
 
 import numpy as np
 
-from bayesnet.inference.arithmetic import Arithmetic
-from bayesnet.inference.plan import Operand, Plan
+from bayesnet.inference.numbers import Arithmetic, Scaled, in_proportion
+from bayesnet.inference.planning.plan import Operand, Plan
 from bayesnet.model.conditionals import Array
 
 # The operands of the steps that will be visited again, by the node that each step makes.
-Tape = dict[int, tuple[Array, Array]]
+Tape = dict[int, tuple[Scaled, Scaled]]
 Tick = Callable[[int], None] | None
 
 
 def forward(
     plan: Plan,
-    inputs: Sequence[Array],
+    inputs: Sequence[Scaled],
     arithmetic: Arithmetic,
     taped: Container[int] = (),
-    maximise: bool = False,
     tick: Tick = None,
-) -> tuple[Array, Tape]:
+) -> tuple[Scaled, Tape]:
     """The plan's result, and the operands of the steps that make the nodes in `taped`."""
-    ones = {shape: np.full(shape, arithmetic.one, arithmetic.dtype) for shape in set(plan.units)}
-    values: list[Any] = [*inputs, *map(ones.__getitem__, plan.units)]
-    contract, switch = arithmetic.contract, len(values) + plan.sums if maximise else -1
+    ones = {shape: (np.ones(shape, arithmetic.dtype), 1.0, 0) for shape in set(plan.units)}
+    tables: list[Any] = [*inputs, *map(ones.__getitem__, plan.units)]
     tape: Tape = {}
-    for node, (left, right, _, shape) in enumerate(plan.steps, len(values)):
+    for node, (left, right, _, shape, maximise) in enumerate(plan.steps, len(tables)):
         source, _, axes, stacked = left
-        a, values[source] = values[source], None
-        a = (a.transpose(axes) if axes else a).reshape(stacked)
+        (array, least, exponent), tables[source] = tables[source], None
+        a = (array.transpose(axes) if axes else array).reshape(stacked), least, exponent
         source, _, axes, stacked = right
-        b, values[source] = values[source], None
-        b = (b.transpose(axes) if axes else b).reshape(stacked)
+        (array, least, exponent), tables[source] = tables[source], None
+        b = (array.transpose(axes) if axes else array).reshape(stacked), least, exponent
         if node in taped:
             tape[node] = a, b
-        if node == switch:
-            contract = arithmetic.maximise
-        values.append(contract(a, b).reshape(shape))
+        array, least, exponent = arithmetic.contract(a, b, maximise)
+        tables.append((array.reshape(shape), least, exponent))
         if tick:
-            tick(a.size + b.size)
-    return values[-1], tape
+            tick(a[0].size + b[0].size)
+    return tables[-1], tape
 
 
 def backward(
-    plan: Plan, tape: Tape, arithmetic: Arithmetic, visited: Container[int], tick: Tick = None
-) -> Iterator[tuple[Operand, Array, Array]]:
-    """Each node in `visited` with its value and gradient, laid out as an operand. Uses up the tape."""
+    plan: Plan, tape: Tape, arithmetic: Arithmetic, taped: Container[int], tick: Tick = None
+) -> Iterator[tuple[Operand, Scaled, Scaled]]:
+    """Each node in `taped` with its value and gradient, laid out as an operand. Uses up the tape."""
     inputs, contract = plan.inputs, arithmetic.contract
-    gradients = {len(plan.scopes) - 1: np.full(1, arithmetic.one, arithmetic.dtype)}
+    gradients = {len(plan.scopes) - 1: (np.ones(plan.entries[-1], arithmetic.dtype), 1.0, 0)}
     while tape:
         node, (a, b) = tape.popitem()
-        left, right, _, _ = plan.steps[node - inputs]
-        above = gradients.pop(node).reshape(left.shape[0], left.shape[1], right.shape[2])
-        for operand, value in ((left, a), (right, b)):
-            if operand.node in visited:
-                gradient = contract(above, b.mT) if operand is left else contract(a.mT, above)
+        left, right, _, _, _ = plan.steps[node - inputs]
+        array, least, exponent = gradients.pop(node)
+        above = array.reshape(left.shape[0], left.shape[1], right.shape[2]), least, exponent
+        for operand, value, (array, least, exponent) in ((left, a, b), (right, b, a)):
+            if operand.node in taped:
+                other = array.mT, least, exponent
+                gradient = contract(above, other) if operand is left else contract(other, above)
                 yield operand, value, gradient
                 if operand.node >= inputs:
                     if operand.axes is not None:
-                        gradient = restored(operand, gradient, plan.steps[operand.node - inputs].shape)
+                        shape = plan.steps[operand.node - inputs].shape
+                        gradient = restored(operand, gradient[0], shape), gradient[1], gradient[2]
                     gradients[operand.node] = gradient
         if tick:
-            tick(a.size + b.size)
+            tick(a[0].size + b[0].size)
 
 
 def restored(operand: Operand, array: Array, shape: Sequence[int]) -> Array:
@@ -89,7 +89,7 @@ def descend(
     """
     states: dict[int, Any] = {}
     for node in reversed(tape):
-        left, right, summed, _ = plan.steps[node - plan.inputs]
+        left, right, summed, _, _ = plan.steps[node - plan.inputs]
         if not summed:
             continue
         row = column = 0
@@ -98,9 +98,10 @@ def descend(
         for variable in right.scope:
             if variable not in summed:
                 column = column * sizes[variable] + states[variable]
-        a, b = tape[node]
+        (a, a_least, _), (b, b_least, _) = tape[node]
         batch, row = divmod(row, left.shape[1])
-        chosen = choose(arithmetic.times(a[batch, row], b.mT[batch, column % right.shape[2]]))
+        ours, theirs = (a[batch, row], a_least, 0), (b.mT[batch, column % right.shape[2]], b_least, 0)
+        chosen = choose(in_proportion(arithmetic.times(ours, theirs)))
         for variable in reversed(summed):
             chosen, states[variable] = divmod(chosen, sizes[variable])
     return states

@@ -1,0 +1,166 @@
+"""An engine's programs, and when to compile one: once the time spent without it would have paid for it.
+
+There is an account for each question, whose program is pruned to it, and one for the whole network, whose
+program answers any question. This module loads Numba only when it builds something.
+"""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayesnet.errors import TooLargeError
+from bayesnet.inference.cache import Cache
+from bayesnet.inference.compiled.circuit import Circuit, CircuitKey, flat_tables
+from bayesnet.inference.factors import Factors
+from bayesnet.inference.planning.planner import Goal, Planner
+from bayesnet.inference.problem import upstream
+from bayesnet.model.conditionals import Array
+from bayesnet.model.evidence import Evidence
+
+if TYPE_CHECKING:
+    from bayesnet.inference.compiled.program import Program, Worker
+
+_FEWEST_CALLS = 12  # a few slow questions are no loop
+_CACHED_BYTES = 1 << 29
+_MOST_BATCH_PRODUCTS = 20_000_000
+
+
+@dataclass
+class _Account:
+    spent: float = 0.0  # modelled seconds that a program could have saved
+    calls: int = 0
+    price: float = 0.0  # of building it, as far as that is known
+
+
+class Programs:
+    """Engines that differ only in their numbers share the accounts and the circuits."""
+
+    def __init__(self, factors: Factors, planner: Planner, like: Programs | None = None) -> None:
+        self._factors, self._planner, self.timing = factors, planner, planner.timing
+        self.sizes, self.has_helpers = factors.model.sizes, bool(factors.helpers)
+        self._everything = range(len(factors.scopes))
+        self._accounts: Cache[_Account] = like._accounts if like else Cache(100_000)
+        self._circuits: Cache[Any] = like._circuits if like else Cache(_CACHED_BYTES)  # and case plans
+        self._bound: Cache[Program] = Cache(_CACHED_BYTES)
+        self.prepared = False
+        self.whole: Program | None = None  # made by `prepare`, and never dropped
+
+    def prepare(self) -> None:
+        """Build the program for any question without an intervention, if that is within the limits."""
+        key = self._whole_key(frozenset())
+        self._compile(key, _Account(math.inf), uses=1000)
+        self.whole, self.prepared = self._built(key), True
+        if self.whole:
+            self.whole.run(self.whole.evidence({}, {}))  # loads the kernels
+
+    def find(self, goal: Goal, evidence: Evidence) -> Program | None:
+        """The program for this question if there is one, or else the whole network's."""
+        whole = None if evidence.do else self.whole
+        if whole and whole.seconds < self.timing.planning and len(goal.kept) < 2:
+            return whole  # too quick to be worth a look for a better one
+        if not self._circuits:
+            return whole
+        own = None if goal.marginals == self._everything else self._built(self._own_key(goal, evidence))
+        return own or whole or self._built(self._whole_key(frozenset(evidence.do)))
+
+    def beats_planning(self, seconds: float, asked: Collection[int], evidence: Evidence) -> bool:
+        """Whether a program that takes this long is quicker than any new plan for the question could be."""
+        if seconds < self.timing.unplanned(max(len(asked), len(evidence.given))):
+            return True
+        return seconds < self.timing.unplanned(len(upstream(self._factors.model, evidence, asked)))
+
+    def charge(self, goal: Goal, evidence: Evidence, seconds: float, by_program: bool = False) -> None:
+        """Note the time of an answer by NumPy, or by the whole network's program. Compile what is now due."""
+        if goal.marginals != self._everything:
+            self._charge(self._own_key(goal, evidence), seconds, 1, uses=100)
+        if not by_program:
+            self._charge(self._whole_key(frozenset(evidence.do)), seconds, 1, uses=100)
+
+    def prepare_batch(
+        self, goal: Goal, columns: Sequence[int], codes: Array, distinct: int
+    ) -> tuple[Callable[[float], Worker], float, float] | None:
+        """Compile what these cases repay. Gives a maker of workers, and a case's time and memory in one.
+
+        None if they are best answered one by one.
+        """
+        key, timing = CircuitKey(goal, tuple(columns), frozenset(), _MOST_BATCH_PRODUCTS), self.timing
+        seconds = timing.unplanned(len(key.variables(self._factors)) + 2)
+        account = self._account((key, "case plan"), len(columns))
+        account.spent += distinct * seconds
+        if account.spent < self._loading() + 2 * seconds:
+            return None
+        from bayesnet.inference.compiled.case_plan import CasePlan
+
+        found, positions = None, np.array(columns, np.int64)
+        blanks = np.array([np.count_nonzero(own < 0) for own in codes]) / codes.shape[1]
+        always = frozenset(positions[blanks == 0].tolist())
+        try:
+            plan = self._circuits.get((key, always)) or CasePlan(self._planner, self._factors, key, always)
+            self._circuits.put((key, always), plan, plan.bytes)
+            if (
+                own := plan.seconds(columns, blanks)
+            ) < seconds and plan.case_bytes < self._planner.limits.memory:
+                seconds = own
+                found = (lambda _room: plan.worker(self._factors, positions)), seconds, plan.case_bytes
+        except TooLargeError:
+            pass
+        self._charge(key, codes.shape[1] * seconds, _FEWEST_CALLS, uses=max(codes.shape[1], 100))
+        program = self._built(key)
+        if program and (own := len(program.circuit.products) * timing.lane_product) < seconds:
+            return partial(program.worker, positions), own, program.case_bytes
+        return found
+
+    def _whole_key(self, forced: frozenset[int]) -> CircuitKey:
+        return CircuitKey(Goal((), (), self._everything), self._everything, forced)
+
+    def _own_key(self, goal: Goal, evidence: Evidence) -> CircuitKey:
+        return CircuitKey(goal, frozenset(evidence.named()), frozenset(evidence.do))
+
+    def _loading(self) -> float:
+        return 0.0 if "bayesnet.inference.compiled.kernels" in sys.modules else self.timing.numba
+
+    def _account(self, key: object, size: int) -> _Account:
+        return self._accounts.get(key) or self._accounts.put(key, _Account(), 20 + min(size, 20_000))
+
+    def _charge(self, key: CircuitKey, seconds: float, calls: int, uses: float) -> None:
+        account = self._account(key, len(key.observed))
+        account.spent += seconds
+        account.calls += calls
+        if account.calls >= _FEWEST_CALLS and account.spent > self._loading() + account.price:
+            account.price = max(account.price, len(key.variables(self._factors)) * self.timing.tracing)
+            if account.spent > self._loading() + account.price and not self._built(key):
+                self._compile(key, account, uses)
+
+    def _compile(self, key: CircuitKey, account: _Account, uses: float) -> None:
+        """Trace the circuit, unless its plan shows that the account cannot pay for that yet."""
+        from bayesnet.inference.compiled.tracing import Tracer
+
+        account.price = math.inf  # other threads go on without it; a refusal is final
+        try:
+            tracer = Tracer(self._planner, self._factors, key, uses)
+            timing = self.timing
+            price = len(tracer.owners) * timing.tracing + sum(tracer.plan.entries) * timing.tracing_entry
+            if price <= account.spent:
+                circuit = tracer.trace()
+                self._circuits.put(key, circuit, circuit.bytes)
+                account.spent, account.calls = 0.0, 0
+            account.price = price
+        except TooLargeError:
+            pass
+
+    def _built(self, key: CircuitKey) -> Program | None:
+        """The program, if its circuit has been traced and holds every entry that these tables use."""
+        program = self._bound.get(key)
+        circuit: Circuit | None = None if program else self._circuits.get(key)
+        if circuit and not (flat := flat_tables(self._factors, circuit.owners))[circuit.zeros].any():
+            from bayesnet.inference.compiled.program import Program
+
+            program = self._bound.put(key, Program(circuit, flat[circuit.sources]), circuit.bytes)
+        return program

@@ -1,0 +1,45 @@
+"""How the probability of the evidence depends on every entry of the tables, from one backward pass."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection
+
+import numpy as np
+
+from bayesnet.inference.conflict import impossible
+from bayesnet.inference.engine import Engine
+from bayesnet.inference.execution.passes import run
+from bayesnet.inference.numbers import Chance
+from bayesnet.inference.planning.planner import Goal
+from bayesnet.inference.problem import index_of, pose
+from bayesnet.model.conditionals import Array
+from bayesnet.model.evidence import Evidence
+
+
+def log_gradients(engine: Engine, evidence: Evidence, exact: bool = False) -> dict[int, Array]:
+    """The derivative of log P(evidence) by each entry of the rows of the evidence's ancestors."""
+    found, gradients = differentiate(engine, evidence, (), exact)
+    if found.log == -math.inf:
+        raise impossible(engine, evidence)
+    return gradients
+
+
+def differentiate(
+    engine: Engine, evidence: Evidence, also: Collection[int], exact: bool = False
+) -> tuple[Chance, dict[int, Array]]:
+    """P(evidence) and `log_gradients`, for the ancestors of `also` too. They are 0 if it is impossible."""
+    model, factors, arithmetic = engine.model, engine.factors, engine.arithmetic(exact)
+    problem = pose(factors, evidence, also, arithmetic, fold=False)
+    total, _, by_factor, _ = run(problem, engine.schedule(problem, Goal(gradients=True)))
+    in_order, gradients = map(by_factor.__getitem__, range(len(by_factor))), {}
+    for owner in problem.owners:
+        if owner not in evidence.do:
+            whole = [
+                np.full([factors.sizes[v] for v in scope], arithmetic.zero) for scope in factors.scopes[owner]
+            ]
+            for array, scope in zip(whole, factors.scopes[owner], strict=True):
+                array[index_of(scope, problem.fixed)] = arithmetic.shares(next(in_order), total)
+            rows = model.variables[owner].conditional.gradient(model.parents[owner], whole)
+            gradients[owner] = rows * factors.exact(owner)[1] if exact else rows
+    return arithmetic.chance(total, problem.unit), gradients

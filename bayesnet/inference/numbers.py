@@ -1,0 +1,295 @@
+"""The kinds of number that a plan runs on, and all that is decided about underflow.
+
+Every table in a run carries a lower bound on its positive entries, and a power of two that it has been
+divided by. Two tables are multiplied as plain floats while the product of their bounds is SAFE. Otherwise
+they are scaled up and their bounds measured. If a table's own entries lie too far apart even for that,
+the step gives each entry its own exponent: the table is then *wide*. So nothing ever underflows, and
+unlikely evidence costs no more than likely evidence.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesnet.display import Probability, log_of
+from bayesnet.model.conditionals import Array, least_entry, logs
+
+# No product of floats may fall below this, which is just above where they start to lose digits.
+SAFE = 1e-300
+# A float this large is right in all its digits, even if some of its terms were raised to SAFE.
+TRUSTED = 1e-280
+# A smaller posterior is given as this, so that 0 always means impossible.
+TINIEST = 1e-316
+BELOW_ONE = math.nextafter(1, 0)
+
+# The entries, a bound below the positive ones, and an exponent: the table is the entries × 2**exponent.
+# A wide table's bound is 0. A plain tuple, since a named one would slow each small step by a tenth.
+Scaled = tuple[Array, float, int]
+
+_WIDE = np.dtype([("mantissa", np.float64), ("exponent", np.int64)])
+_ZERO_EXPONENT = np.int64(-(2**40))
+_NEGLIGIBLE = -1000  # a term this many powers of two below another is less than SAFE beside it
+_TERMS_AT_ONCE = 1 << 16
+
+
+class Chance(NamedTuple):
+    """A probability and its natural log, which stays right where a float `value` underflows."""
+
+    value: Probability
+    log: float
+
+    @staticmethod
+    def of(mantissa: float, exponent: int) -> Chance:
+        value = min(math.ldexp(mantissa, exponent), 1.0)
+        return Chance(value, math.log(value) if value > SAFE else log_of(mantissa) + exponent * math.log(2))
+
+    def given(self, whole: Chance) -> Chance:
+        """This chance divided by that of a wider event."""
+        if isinstance(self.value, Fraction) or self.value > SAFE:
+            value = min(self.value / whole.value, type(self.value)(1))
+            return Chance(value, log_of(value))
+        log = min(self.log - whole.log, 0.0)
+        return Chance(math.exp(log), log)
+
+    def as_fraction(self) -> Fraction:
+        """The probability, however small."""
+        if isinstance(self.value, Fraction) or self.value > SAFE or self.log == -math.inf:
+            return Fraction(self.value)
+        twos, rest = divmod(self.log, math.log(2))
+        return Fraction(math.exp(rest)) * Fraction(2) ** int(twos)
+
+
+class Arithmetic:
+    """Floats. A test may raise `safe`, to make small tables scale or go wide as those of a long run do."""
+
+    dtype: Any = np.float64
+    zero: Any = 0.0
+    one: Any = 1.0
+
+    def __init__(self, safe: float = SAFE) -> None:
+        self.safe = safe
+
+    def converted(self, rows: Array) -> tuple[Array, float, Any]:
+        """Rows in these numbers, the bound on them, and the number that stands for probability 1 in them."""
+        return rows, least_entry(rows)[0], self.one
+
+    def weights(self, weights: Sequence[Fraction]) -> tuple[Scaled, Any]:
+        """The weights of a finding, and the number that stands for 1 in them."""
+        floats = np.array(weights, float)
+        least = min([own for own, weight in zip(floats.tolist(), weights, strict=True) if weight], default=1)
+        if least > SAFE:
+            return (floats, least, 0), self.one
+        powers = [weight.numerator.bit_length() - weight.denominator.bit_length() for weight in weights]
+        mantissas = [weight / Fraction(2) ** power for weight, power in zip(weights, powers, strict=True)]
+        return (_wide(np.array(mantissas, float), np.array(powers)), 0.0, 0), self.one
+
+    def price(self, unit: Any) -> tuple[int, int]:
+        """What one number costs in bytes and in multiply-adds of floats, where `unit` stands for 1."""
+        return 8, 1
+
+    def matmul(self, left: Array, right: Array) -> Array:
+        """A stack of matrix products: (batch, rows, summed) by (batch, summed, columns)."""
+        product: Array
+        if left.shape[2] > 1:
+            product = left @ right
+        elif left.size < 2000 or not 1 < right.shape[2] <= 4:
+            product = left * right
+        else:  # NumPy is slow where its innermost loop is short
+            product = np.empty((*left.shape[:2], right.shape[2]), left.dtype)
+            for column in range(right.shape[2]):
+                np.multiply(left[:, :, 0], right[:, :, column], out=product[:, :, column])
+        return product
+
+    def contract(self, left: Scaled, right: Scaled, maximise: bool = False) -> Scaled:
+        """As `matmul`, without underflow. With `maximise`, the largest term takes the place of the sum."""
+        if left[1] * right[1] < self.safe:
+            left, right = _rescaled(left), _rescaled(right)
+        (a, a_least, a_exponent), (b, b_least, b_exponent) = left, right
+        least, exponent = a_least * b_least, a_exponent + b_exponent
+        if least < self.safe:
+            return _contract_wide(np.maximum if maximise else np.add, a, b), 0.0, exponent
+        if maximise and a.shape[2] > 1:
+            return reduce(np.maximum, ((x * y).max(axis=2) for x, y in _terms(a, b))), least, exponent
+        return self.matmul(a, b), least, exponent
+
+    def times(self, left: Scaled, right: Scaled) -> Scaled:
+        """The product entry by entry, without underflow."""
+        if left[1] * right[1] < self.safe:
+            left, right = _rescaled(left), _rescaled(right)
+        (a, a_least, a_exponent), (b, b_least, b_exponent) = left, right
+        if a_least * b_least >= self.safe:
+            return a * b, a_least * b_least, a_exponent + b_exponent
+        (a, a_exponents), (b, b_exponents) = _parts(a), _parts(b)
+        return _wide(a * b, a_exponents + b_exponents), 0.0, a_exponent + b_exponent
+
+    def chance(self, total: Scaled, unit: Any) -> Chance:
+        """A table of one entry as a probability."""
+        array, least, exponent = total
+        mantissa, own = (array.item(), 0) if least else array.item()
+        return Chance.of(mantissa, exponent + own if mantissa else 0)
+
+    def shares(self, table: Scaled, total: Scaled) -> Array:
+        """A table divided by a total, which broadcasts. Where that is 0, so is the result."""
+        (a, a_least, a_exponent), (b, b_least, b_exponent) = table, total
+        if a_least and b_least and a_exponent == b_exponent:
+            return np.asarray(a / np.maximum(b, b_least))
+        (a, a_exponents), (b, b_exponents) = _parts(a), _parts(b)
+        powers = np.clip(a_exponents - b_exponents + (a_exponent - b_exponent), -2000, 2000)
+        with np.errstate(over="ignore", under="ignore"):
+            return np.where(a * b > 0, np.maximum(np.ldexp(a / np.maximum(b, 0.5), powers), TINIEST), 0.0)
+
+    def posterior(self, table: Scaled) -> list[Any]:
+        """A vector divided by its sum, and 1 only where that is certain."""
+        values: list[float] = (table[0] if table[1] else self.shares(table, summed(table))).tolist()
+        total = sum(values)
+        shares = [value / total for value in values]
+        if 1.0 in shares and shares.count(0.0) < len(shares) - 1:
+            shares[shares.index(1.0)] = BELOW_ONE
+        return shares
+
+
+class _Whole(Arithmetic):
+    """Exact answers: each table over a common denominator, which spares a gcd on every operation."""
+
+    dtype, zero, one = object, Fraction(0), 1
+
+    def converted(self, rows: Array) -> tuple[Array, float, Any]:
+        (numerators, _, _), denominator = self.weights(rows.ravel().tolist())
+        return numerators.reshape(rows.shape), 1.0, denominator
+
+    def weights(self, weights: Sequence[Fraction]) -> tuple[Scaled, Any]:
+        common = math.lcm(*{weight.denominator for weight in weights})
+        return (np.array([w.numerator * (common // w.denominator) for w in weights], object), 1.0, 0), common
+
+    def price(self, unit: Any) -> tuple[int, int]:
+        bits = 1 << unit.bit_length().bit_length()  # rounded up, so that like questions share a plan
+        return 40 + bits // 24, 200 + bits // 8
+
+    def chance(self, total: Scaled, unit: Any) -> Chance:
+        value = Fraction(total[0].item(), unit)
+        return Chance(value, log_of(value))
+
+    def shares(self, table: Scaled, total: Scaled) -> Array:
+        divided = np.frompyfunc(lambda part, whole: Fraction(part, whole) if whole else self.zero, 2, 1)
+        return np.asarray(divided(table[0], total[0]), object)
+
+    def posterior(self, table: Scaled) -> list[Any]:
+        total = sum(values := table[0].tolist())
+        return [Fraction(value, total) for value in values]
+
+
+class _Support(Arithmetic):
+    """1 for whatever is possible and 0 for the rest. Circuits use it to find the entries that they need."""
+
+    dtype = np.float32
+
+    def matmul(self, left: Array, right: Array) -> Array:
+        counts = super().matmul(left, right)
+        return np.minimum(counts, 1, out=counts)
+
+
+FLOATS, WHOLE, SUPPORT = Arithmetic(), _Whole(), _Support()
+
+
+def measured(values: Array, exponents: Array | None = None) -> Scaled:
+    """Floats as a table, each times 2 to the power of its exponent if they have any."""
+    if exponents is not None and np.count_nonzero(exponents):
+        return _wide(values, exponents.astype(np.int64)), 0.0, 0
+    return values, least_entry(values)[0], 0
+
+
+def summed(table: Scaled, axes: tuple[int, ...] | None = None) -> Scaled:
+    """The sums over some axes, or over all. The axes stay, with one entry each."""
+    array, least, exponent = table
+    if least:
+        return np.asarray(np.add.reduce(array, axes, keepdims=True), array.dtype), least, exponent
+    return _reduce_wide(np.add, *_parts(array), axes), 0.0, exponent
+
+
+def combined(plus: np.ufunc, first: Scaled, second: Scaled) -> Scaled:
+    """The sum or the maximum of two tables, entry by entry."""
+    (a, a_least, a_exponent), (b, b_least, b_exponent) = first, second
+    if a_least and b_least and a_exponent == b_exponent:
+        return np.asarray(plus(a, b, dtype=a.dtype), a.dtype), min(a_least, b_least), a_exponent
+    (a, a_exponents), (b, b_exponents) = _parts(a), _parts(b)
+    exponents = np.stack([a_exponents + a_exponent, b_exponents + b_exponent])
+    return _reduce_wide(plus, np.stack([a, b]), exponents, 0)[0, ...], 0.0, 0
+
+
+def in_proportion(table: Scaled) -> Array:
+    """Plain numbers that have the table's ratios along its last axis: enough to choose among its entries."""
+    return table[0] if table[1] else _aligned(*_parts(table[0]), -1)[0]
+
+
+def log_entries(table: Scaled) -> Array:
+    mantissas, exponents = _parts(table[0])
+    return np.asarray(logs(mantissas) + (exponents + table[2]) * math.log(2))
+
+
+def _rescaled(table: Scaled) -> Scaled:
+    """The same table in plain floats with a measured bound, if its entries lie close enough together.
+
+    A table that is scaled up sums to at most 1, so that no product made from it can overflow.
+    """
+    array, least, exponent = table
+    if not least:
+        values, peak = _aligned(*_parts(array), None)
+        if least_entry(values)[0] < TRUSTED:
+            return table
+        array, exponent = values, exponent + int(peak.item()) * bool(values.any())
+    shift = math.frexp(array.sum())[1]
+    if shift < 0 or not least:
+        array, exponent = np.ldexp(array, -shift), exponent + shift
+    return array, least_entry(array)[0], exponent
+
+
+def _wide(values: Array, exponents: Array) -> Array:
+    wide = np.empty(np.shape(values), _WIDE)
+    wide["mantissa"], own = np.frexp(values)
+    wide["exponent"] = own + exponents
+    return wide
+
+
+def _parts(array: Array) -> tuple[Array, Array]:
+    """The mantissas and exponents of a plain or wide array. A 0 gets an exponent below all others."""
+    mantissas, exponents = (array["mantissa"], array["exponent"]) if array.dtype == _WIDE else np.frexp(array)
+    return mantissas, np.where(mantissas, exponents, _ZERO_EXPONENT)
+
+
+def _aligned(mantissas: Array, exponents: Array, axes: Any) -> tuple[Array, Array]:
+    """Plain floats in units of the largest exponent along some axes, and those exponents."""
+    peaks = np.maximum.reduce(exponents, axes, keepdims=True)
+    return np.ldexp(mantissas, np.maximum(exponents - peaks, _NEGLIGIBLE)), peaks
+
+
+def _reduce_wide(plus: np.ufunc, mantissas: Array, exponents: Array, axes: Any) -> Array:
+    values, peaks = _aligned(mantissas, exponents, axes)
+    return _wide(plus.reduce(values, axes, keepdims=True), peaks)
+
+
+def _terms(left: Array, right: Array) -> Iterator[tuple[Array, Array]]:
+    """Views whose product is (batch, rows, summed, columns), a few terms at a time so that it stays small."""
+    batch, rows, count = left.shape
+    width = max(1, _TERMS_AT_ONCE // (batch * rows * right.shape[2]))
+    for start in range(0, count, width):
+        yield left[:, :, start : start + width, None], right[:, None, start : start + width]
+
+
+def _contract_wide(plus: np.ufunc, left: Array, right: Array) -> Array:
+    if plus is np.add and left.shape[2] > 1 and left.size * right.shape[2] > 2000:
+        # One exponent for each row and each column often suffices, and that allows matmul.
+        (rows, row_peaks), (columns, column_peaks) = _aligned(*_parts(left), 2), _aligned(*_parts(right), 1)
+        if least_entry(rows)[0] * least_entry(columns)[0] > SAFE:
+            return _wide(rows @ columns, row_peaks + column_peaks)
+
+    def part(views: tuple[Array, Array]) -> Scaled:
+        (a, a_exponents), (b, b_exponents) = map(_parts, views)
+        return _reduce_wide(plus, a * b, a_exponents + b_exponents, 2)[:, :, 0], 0.0, 0
+
+    return reduce(lambda so_far, more: combined(plus, so_far, more), map(part, _terms(left, right)))[0]

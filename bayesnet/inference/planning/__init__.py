@@ -1,0 +1,1 @@
+"""Ordering, refining, slicing and pricing an elimination, from scopes and state counts alone."""

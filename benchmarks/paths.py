@@ -1,0 +1,96 @@
+"""Jobs that should cost about what their neighbours do: unlikely evidence, and each compiled question."""
+
+from __future__ import annotations
+
+import itertools
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+import bayesnet as bn
+from benchmarks.generated import banded, blanked, chain, declared, naive_bayes
+from benchmarks.inference import cases
+from benchmarks.timing import figure, median_seconds, print_table
+
+SIZE, ROWS = 2000, 1000
+RARE = 1e-3
+
+Jobs = dict[str, Callable[[], object]]
+
+
+def _with_alarms(make: Callable[[int], bn.Network]) -> bn.Network:
+    """Every other variable gets a child that is rarely on, and the first one's prior gets a parameter."""
+    data, generator = declared(make(SIZE)), np.random.default_rng(0)
+    for number in range(1, SIZE, 2):
+        chances = RARE * generator.uniform(0.1, 1, len(data["variables"]["V0"]["states"]))
+        table = np.column_stack([chances, 1 - chances])
+        data["variables"][f"A{number}"] = {"states": ["on", "off"], "parents": [f"V{number}"], "table": table}
+    data["variables"]["V0"]["prior"][:2] = "rate", "rest"
+    return bn.Network.from_dict(data | {"parameters": {"rate": 0.01}})
+
+
+def _jobs(net: bn.Network, state: str) -> Jobs:
+    """Each path, with every alarm in this state."""
+    given = {name: state for name in net.variables if name.startswith("A")}
+    frame = blanked(pl.DataFrame({name: [state] * ROWS for name in given}), 0.1)
+    fresh, fast = net.with_limits, net.compile()
+    return {
+        "query": lambda: fresh().query("V0", given),
+        "marginals": lambda: fresh().marginals(given=given),
+        "most_probable": lambda: fresh().most_probable(given),
+        "sample": lambda: fresh().sample(100, 0, given=given),
+        "marginals, compiled": lambda: fast.marginals(given=given),
+        "most_probable, compiled": lambda: fast.most_probable(given),
+        "sweep": lambda: fresh().sweep("rate", "V0", given),
+        "score": lambda: fresh().score(frame, "V0"),
+        "score, again": lambda: fast.score(frame, "V0"),
+        "fit, 3 rounds of EM": lambda: fresh().fit(frame, max_iterations=3),
+    }
+
+
+def _underflow() -> Iterator[list[str]]:
+    nets = map(_with_alarms, (chain, banded, naive_bayes))
+    columns = [(_jobs(net, "off"), _jobs(net, "on")) for net in nets]
+    for name in columns[0][0]:
+        row = [name]
+        for both in columns:
+            for jobs in both * (20 if "again" in name else 1):
+                jobs[name]()
+            likely, unlikely = (median_seconds(jobs[name], budget=0.7) for jobs in both)
+            row += [figure(1e3 * likely), f"{unlikely / likely:.2f}×"]
+        yield row
+
+
+def _compiled(path: Path) -> list[str]:
+    net = bn.load(path).compile()
+    own = cases(net, "same")
+    pairs = itertools.cycle(itertools.pairwise(np.random.default_rng(0).permutation(own[0].asked).tolist()))
+    evidence = itertools.cycle([case.given for case in own])
+    jobs: list[Callable[[], Any]] = [
+        lambda: net.marginals(given=next(evidence)),
+        lambda: net.most_probable(next(evidence)),
+        lambda: net.joint(next(pairs), next(evidence)),
+    ]
+    try:
+        marginals, *others = (median_seconds(job, budget=0.7) for job in jobs if job() is not None)
+    except bn.TooLargeError:
+        return [path.name.partition(".")[0], "refused", "", ""]
+    return [path.name.partition(".")[0], figure(1e3 * marginals), *(f"{t / marginals:.2f}×" for t in others)]
+
+
+def run(folder: Path) -> None:
+    print_table(
+        "After compile(): ms for all marginals, and the others' times beside that",
+        ["Network", "marginals", "most_probable", "joint of two"],
+        map(_compiled, sorted(folder.glob("*.bif*"), key=lambda path: len(bn.load(path).variables))),
+    )
+    with warnings.catch_warnings(action="ignore"):
+        print_table(
+            f"{SIZE // 2:,} findings: ms if they are likely, and the time beside that if they underflow",
+            ["Job", *(cell for name in ("Chain", "Banded", "Naive Bayes") for cell in (name, "Ratio"))],
+            _underflow(),
+        )
