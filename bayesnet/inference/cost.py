@@ -55,7 +55,7 @@ class Cost:
 
 
 def cost(engine: Engine, evidence: Evidence, variables: Sequence[int] | None = None) -> Cost:
-    """The cost of the marginals of `variables`, or of all. It plans, and computes nothing."""
+    """The cost of the marginals of `variables`, or of all. It plans, and runs no plan."""
     names = engine.model.labels.names
     asked = range(len(names)) if variables is None else tuple(variables)
     goal, problem = Goal.posteriors(asked), pose(engine.factors, evidence, asked, engine.floats)
@@ -68,11 +68,11 @@ def cost(engine: Engine, evidence: Evidence, variables: Sequence[int] | None = N
             return Cost((), math.inf, math.inf, math.inf, (), False)
     # A slice over a helper shows as one over its owner.
     owners = {helper: owner for owner, own in engine.factors.helpers.items() for helper in own}
-    order = [v for schedule in schedules for step in schedule.plan.steps for v in step.summed]
+    order = [*problem.summed, *(v for own in schedules for step in own.plan.steps for v in step.summed)]
     return Cost(
         tuple(dict.fromkeys(names[v] for v in order if v not in owners)),
-        round(sum(schedule.work for schedule in schedules)),
-        max(max(schedule.plan.entries) for schedule in schedules),
+        round(sum(schedule.work for schedule in schedules) + sum(problem.summed.values())),
+        max([*problem.summed.values(), *(max(schedule.plan.entries) for schedule in schedules)]),
         max(schedule.memory for schedule in schedules),
         tuple(dict.fromkeys(names[owners.get(v, v)] for schedule in schedules for v in schedule.sliced)),
         fits,

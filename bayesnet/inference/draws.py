@@ -21,7 +21,7 @@ _TERMS_AT_ONCE = 1 << 20
 
 def draw_upstream(engine: Engine, evidence: Evidence, n: int, rng: np.random.Generator) -> dict[int, Array]:
     """`n` joint draws of the states of the evidence's variables and their ancestors."""
-    floats, problem = engine.floats, pose(engine.factors, evidence, (), engine.floats)
+    floats, problem = engine.floats, pose(engine.factors, evidence, (), engine.floats, fold=False)
     schedule = engine.schedule(problem, Goal(states=True))
     plan, parts = schedule.plan, list(slices(problem, schedule))
     logs = np.array([floats.chance(run_forward(problem, schedule, part)[0], 1).log for part in parts])

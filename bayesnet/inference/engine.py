@@ -120,8 +120,8 @@ class Engine:
             return []
         left, groups = set(asked), []
         for sink in sinks:
-            part = pose(self.factors, evidence, [sink], problem.arithmetic)
-            groups.append(Goal(marginals=tuple(sorted(left.intersection(part.owners)))))
+            groups.append(Goal(marginals=tuple(sorted(left.intersection(upstream(model, evidence, [sink]))))))
+            part = pose(self.factors, evidence, groups[-1].marginals, problem.arithmetic)
             left.difference_update(part.owners)
             try:
                 seconds -= self.schedule(part, groups[-1]).seconds + len(part.owners) * planning
@@ -137,7 +137,7 @@ class Engine:
 
 def _key(problem: Problem, goal: Goal) -> object:
     # Only the last size can differ between the problems of one engine: see `Factors.varied`.
-    return goal, tuple(problem.scopes), problem.sizes[-1], problem.arithmetic.price(problem.unit)
+    return goal, problem.scopes, problem.sizes[-1], problem.arithmetic.price(problem.unit)
 
 
 def _made(model: Model, limits: Limits, compiled: bool) -> Engine:

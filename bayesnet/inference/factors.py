@@ -21,6 +21,7 @@ class Factors:
         self.model = model
         self.sizes = list(model.sizes)  # the helper variables follow the model's own
         self.helpers: dict[int, range] = {}
+        self.kept: Scope = ()  # those that no question may sum out
         self.scopes: list[Sequence[Scope]] = []
         for position, (variable, parents) in enumerate(zip(model.variables, model.parents, strict=True)):
             if sizes := variable.conditional.helper_sizes():
@@ -51,9 +52,9 @@ class Factors:
     def varied(self, versions: Mapping[int, Array], count: int, arithmetic: Arithmetic) -> Factors:
         """With one more variable, the last, whose `count` states choose among versions of some rows."""
         new = self._copy()
-        new.sizes, new.scopes = [*self.sizes, count], self.scopes.copy()
+        new.sizes, new.kept, new.scopes = [*self.sizes, count], (len(self.sizes),), self.scopes.copy()
         for v, stack in versions.items():
-            new.scopes[v] = [new.axes([len(self.sizes)]) + scope for scope in self.scopes[v]]
+            new.scopes[v] = [new.axes(new.kept) + scope for scope in self.scopes[v]]
             rows, least, one = arithmetic.converted(stack)
             new.has_zeros[v], made = not rows.all(), new._made(v, rows, least, one)
             if arithmetic is WHOLE:

@@ -94,9 +94,14 @@ class Arithmetic:
         return 8, 1
 
     def matmul(self, left: Array, right: Array) -> Array:
-        """A stack of matrix products: (batch, rows, summed) by (batch, summed, columns)."""
+        """A stack of matrix products: (batch, rows, summed) by (batch, summed, columns).
+
+        The result of a batch of one may lack that axis.
+        """
         product: Array
-        if left.shape[2] > 1:
+        if len(left) == 1 and left.size < 2000:  # half the overhead of the others
+            product = left[0].dot(right[0])
+        elif left.shape[2] > 1:
             product = left @ right
         elif left.size < 2000 or not 1 < right.shape[2] <= 4:
             product = left * right
@@ -106,27 +111,27 @@ class Arithmetic:
                 np.multiply(left[:, :, 0], right[:, :, column], out=product[:, :, column])
         return product
 
+    def plainly(self, multiply: Any, left: Scaled, right: Scaled) -> Scaled | None:
+        """Two tables multiplied by this NumPy function; None if that cannot be done in plain floats."""
+        (a, a_least, a_exponent), (b, b_least, b_exponent) = left, right
+        if a_least * b_least < self.safe:
+            (a, a_least, a_exponent), (b, b_least, b_exponent) = _rescaled(left), _rescaled(right)
+            if a_least * b_least < self.safe:
+                return None
+        return np.asarray(multiply(a, b), self.dtype), a_least * b_least, a_exponent + b_exponent
+
     def contract(self, left: Scaled, right: Scaled, maximise: bool = False) -> Scaled:
         """As `matmul`, without underflow. With `maximise`, the largest term takes the place of the sum."""
-        if left[1] * right[1] < self.safe:
-            left, right = _rescaled(left), _rescaled(right)
-        (a, a_least, a_exponent), (b, b_least, b_exponent) = left, right
-        least, exponent = a_least * b_least, a_exponent + b_exponent
-        if least < self.safe:
-            return _contract_wide(np.maximum if maximise else np.add, a, b), 0.0, exponent
-        if maximise and a.shape[2] > 1:
-            return reduce(np.maximum, ((x * y).max(axis=2) for x, y in _terms(a, b))), least, exponent
-        return self.matmul(a, b), least, exponent
+        found = self.plainly(_max_product if maximise else self.matmul, left, right)
+        plus = np.maximum if maximise else np.add
+        return found or (_contract_wide(plus, left[0], right[0]), 0.0, left[2] + right[2])
 
     def times(self, left: Scaled, right: Scaled) -> Scaled:
         """The product entry by entry, without underflow."""
-        if left[1] * right[1] < self.safe:
-            left, right = _rescaled(left), _rescaled(right)
-        (a, a_least, a_exponent), (b, b_least, b_exponent) = left, right
-        if a_least * b_least >= self.safe:
-            return a * b, a_least * b_least, a_exponent + b_exponent
-        (a, a_exponents), (b, b_exponents) = _parts(a), _parts(b)
-        return _wide(a * b, a_exponents + b_exponents), 0.0, a_exponent + b_exponent
+        if found := self.plainly(np.multiply, left, right):
+            return found
+        (a, a_exponents), (b, b_exponents) = _parts(left[0]), _parts(right[0])
+        return _wide(a * b, a_exponents + b_exponents), 0.0, left[2] + right[2]
 
     def chance(self, total: Scaled, unit: Any) -> Chance:
         """A table of one entry as a probability."""
@@ -279,6 +284,12 @@ def _terms(left: Array, right: Array) -> Iterator[tuple[Array, Array]]:
     width = max(1, _TERMS_AT_ONCE // (batch * rows * right.shape[2]))
     for start in range(0, count, width):
         yield left[:, :, start : start + width, None], right[:, None, start : start + width]
+
+
+def _max_product(left: Array, right: Array) -> Array:
+    if left.shape[2] == 1:
+        return FLOATS.matmul(left, right)
+    return np.asarray(reduce(np.maximum, (np.maximum.reduce(a * b, axis=2) for a, b in _terms(left, right))))
 
 
 def _contract_wide(plus: np.ufunc, left: Array, right: Array) -> Array:

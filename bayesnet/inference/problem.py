@@ -5,31 +5,30 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from fractions import Fraction
-from itertools import repeat
+from itertools import filterfalse, repeat
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from bayesnet.inference.factors import Factor, Factors
+from bayesnet.inference.folding import folded
 from bayesnet.inference.numbers import WHOLE, Arithmetic, Scaled
 from bayesnet.model.conditionals import Scope
 from bayesnet.model.evidence import Evidence
 from bayesnet.model.graph import Model
 
 _ALL = repeat(slice(None))
-_LARGEST_FOLDED = 1000  # entries; in a larger table, the plan finds a cheaper place for a vector
 
 
 class Problem(NamedTuple):
     """Factors to multiply and sum. The planner sees only `sizes` and `scopes`."""
 
     sizes: Sequence[int]
-    scopes: list[Scope]
-    tables: list[Scaled]
+    scopes: tuple[Scope, ...]
+    tables: tuple[Scaled, ...]
     arithmetic: Arithmetic
     unit: Any  # what stands for probability 1 in the product of the tables
     fixed: Mapping[int, int]  # the variables that were sliced out, and their states
     owners: Sequence[int]  # the variables that take part
+    summed: Mapping[int, int]  # those that folding has summed out, and the work that each took
 
 
 def upstream(model: Model, evidence: Evidence, asked: Collection[int]) -> Sequence[int]:
@@ -73,33 +72,33 @@ def pose(
         (array, least, _), one = arithmetic.weights(own_weights)
         scope, unit = factors.axes([variable]), unit * one
         found.append((scope, (array if scope else array[0, ...], least, 0)))
-    scopes, tables = sliced(found, fixed)
+    found, summed = sliced(found, fixed), dict[int, int]()
     if fold:
-        scopes, tables = _folded(scopes, tables, arithmetic)
-    return Problem(factors.sizes, scopes, tables, arithmetic, unit, fixed, owners)
+        found, summed = folded(found, {*asked, *factors.kept}, arithmetic)
+    scopes, tables = zip(*found, strict=True) if found else ((), ())
+    return Problem(factors.sizes, scopes, tables, arithmetic, unit, fixed, owners, summed)
 
 
 def widened(problem: Problem, variable: int) -> Problem:
     """The same product, with `variable` in every factor. One run then serves each of its states apart."""
-    scopes, tables = problem.scopes.copy(), problem.tables.copy()
+    scopes, tables = [*problem.scopes], [*problem.tables]
     for number, (array, least, exponent) in enumerate(tables):
         if variable not in scopes[number]:
             scopes[number] = (variable, *scopes[number])
             tables[number] = array[None].repeat(problem.sizes[variable], axis=0), least, exponent
-    return problem._replace(scopes=scopes, tables=tables)
+    return problem._replace(scopes=tuple(scopes), tables=tuple(tables))
 
 
-def sliced(factors: Iterable[Factor], fixed: Mapping[int, int]) -> tuple[list[Scope], list[Scaled]]:
-    """The scopes and tables of the factors, with the `fixed` variables at their states."""
-    scopes, tables, is_free = [], [], fixed.keys().isdisjoint
-    for scope, table in factors:
-        if not is_free(scope):
-            array, least, exponent = table
-            table = array[index_of(scope, fixed)], least, exponent
-            scope = tuple([variable for variable in scope if variable not in fixed])
-        scopes.append(scope)
-        tables.append(table)
-    return scopes, tables
+def sliced(factors: Iterable[Factor], fixed: Mapping[int, int]) -> list[Factor]:
+    """The factors, with the `fixed` variables at their states."""
+    found, is_free = [], fixed.keys().isdisjoint
+    for factor in factors:
+        if not is_free(factor[0]):
+            scope, (array, least, exponent) = factor
+            free = tuple(filterfalse(fixed.__contains__, scope))
+            factor = free, (array[index_of(scope, fixed)], least, exponent)
+        found.append(factor)
+    return found
 
 
 def index_of(scope: Scope, fixed: Mapping[int, int]) -> tuple[Any, ...]:
@@ -114,28 +113,6 @@ def _implied(factors: Factors, fixed: Mapping[int, int], cut: Collection[int]) -
         if (state := factors.model.variables[owner].conditional.implied(fixed[owner])) is not None:
             implied |= dict.fromkeys(factors.helpers[owner], state)
     return implied
-
-
-def _folded(
-    scopes: list[Scope], tables: list[Scaled], arithmetic: Arithmetic
-) -> tuple[list[Scope], list[Scaled]]:
-    """Multiply each vector into a small table whose last axis it shares, and each scalar into another.
-
-    Most findings leave such a factor, and one multiplication is much quicker than a step of a plan.
-    """
-    kept: list[Scope] = []
-    made: list[Scaled] = []
-    hosts: dict[Scope, int] = {}
-    for scope, table in sorted(zip(scopes, tables, strict=True), key=lambda factor: len(factor[0]) < 2):
-        host = hosts.get(scope)
-        if host is not None and (least := made[host][1] * table[1]) >= arithmetic.safe:
-            made[host] = np.asarray(made[host][0] * table[0], arithmetic.dtype), least, 0
-        else:
-            if table[0].size <= _LARGEST_FOLDED:
-                hosts[scope[-1:]] = len(kept)
-            kept.append(scope)
-            made.append(table)
-    return kept, made
 
 
 def _relevant(

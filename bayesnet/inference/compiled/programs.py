@@ -78,6 +78,9 @@ class Programs:
 
     def charge(self, goal: Goal, evidence: Evidence, seconds: float, by_program: bool = False) -> None:
         """Note the time of an answer by NumPy, or by the whole network's program. Compile what is now due."""
+        if not self._accounts:  # one question is no loop, and its answer should not wait for accounting
+            self._account(None, 0)
+            return
         if goal.marginals != self._everything:
             self._charge(self._own_key(goal, evidence), seconds, 1, uses=100)
         if not by_program:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -62,7 +62,9 @@ def slices(problem: Problem, schedule: Schedule) -> Iterator[dict[int, int]]:
 def run_forward(
     problem: Problem, schedule: Schedule, fixed: dict[int, int], tick: Tick = None
 ) -> tuple[Scaled, Tape]:
-    tables = sliced(zip(problem.scopes, problem.tables, strict=True), fixed)[1] if fixed else problem.tables
+    tables: Sequence[Scaled] = problem.tables
+    if fixed:
+        tables = [table for _, table in sliced(zip(problem.scopes, tables, strict=True), fixed)]
     return forward(schedule.plan, tables, problem.arithmetic, schedule.taped, tick)
 
 

@@ -119,40 +119,42 @@ def _search(graph: Graph, sizes: Sequence[int], stages: Stages, uses: float) -> 
 
 
 def _smallest_first(original: Graph, sizes: Sequence[int], stages: Stages) -> Attempt:
-    """Always make the smallest table. Several times quicker than counting edges, and often good enough."""
-    graph = {variable: set(neighbours) for variable, neighbours in original.items()}
-    size = sizes.__getitem__
-    heap = [(stages.get(v, 0), size(v) << min(len(neighbours), 40), v) for v, neighbours in graph.items()]
-    heapify(heap)
-    order, entries, operations = [], 0, 0
-    while heap:
-        # Scores are brought up to date only on reaching the top, and when a table may have shrunk.
-        later, known, variable = heappop(heap)
-        neighbours = graph.get(variable)
-        if neighbours is None:
-            continue
-        own = (
-            math.prod(map(size, neighbours), start=size(variable))
-            if len(neighbours) < _WIDEST
-            else 1 << _WIDEST
-        )
-        if own > known:
-            heappush(heap, (later, own, variable))
-            continue
-        if own > BEYOND_REACH:
-            return Attempt([], math.inf, operations)
-        del graph[variable]
-        for neighbour in neighbours:
-            theirs = graph[neighbour]
-            before = len(theirs)
-            theirs |= neighbours
-            theirs.remove(neighbour)
-            theirs.remove(variable)
-            if len(theirs) <= before:
-                heappush(heap, (stages.get(neighbour, 0), own // size(variable), neighbour))
-        order.append(variable)
-        entries += own
-        operations += 1 + len(neighbours)
+    """Eliminate each variable whose table is within a bound, then raise the bound, and so on.
+
+    That is many times quicker than counting edges, and often good enough.
+    """
+    graph, size = (
+        {variable: neighbours.copy() for variable, neighbours in original.items()},
+        sizes.__getitem__,
+    )
+    order, entries, operations, fewest_states = [], 0, 0, min(map(size, graph))
+    for stage in sorted({0, *stages.values()}):
+        left, bound = [v for v in graph if stages.get(v, 0) == stage], 32.0
+        while left:
+            if bound > BEYOND_REACH:
+                return Attempt([], math.inf, operations)
+            too_many = math.log(
+                bound, fewest_states
+            )  # neighbours, as a test that is quicker than the product
+            for variable in left:
+                neighbours = graph.get(variable)
+                if neighbours is None or len(neighbours) >= too_many:
+                    continue
+                if (own := math.prod(map(size, neighbours)) * size(variable)) > bound:
+                    continue
+                del graph[variable]
+                for neighbour in neighbours:
+                    theirs = graph[neighbour]
+                    before = len(theirs)
+                    theirs |= neighbours
+                    theirs.remove(neighbour)
+                    theirs.remove(variable)
+                    if len(theirs) <= before and stages.get(neighbour, 0) == stage:
+                        left.append(neighbour)  # its table may have shrunk
+                order.append(variable)
+                entries += own
+                operations += 1 + len(neighbours)
+            left, bound = [v for v in dict.fromkeys(left) if v in graph], bound * (3 if bound < 500 else 2)
     return Attempt(order, entries, operations)
 
 
