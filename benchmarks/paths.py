@@ -69,23 +69,24 @@ def _compiled(path: Path) -> list[str]:
     net = bn.load(path).compile()
     own = cases(net, "same")
     pairs = itertools.cycle(itertools.pairwise(np.random.default_rng(0).permutation(own[0].asked).tolist()))
-    evidence = itertools.cycle([case.given for case in own])
+    evidence, pair = itertools.cycle([case.given for case in own]), next(pairs)
     jobs: list[Callable[[], Any]] = [
         lambda: net.marginals(given=next(evidence)),
         lambda: net.most_probable(next(evidence)),
+        lambda: net.joint(pair, next(evidence)),
         lambda: net.joint(next(pairs), next(evidence)),
     ]
     try:
         marginals, *others = (median_seconds(job, budget=0.7) for job in jobs if job() is not None)
     except bn.TooLargeError:
-        return [path.name.partition(".")[0], "refused", "", ""]
+        return [path.name.partition(".")[0], "refused", "", "", ""]
     return [path.name.partition(".")[0], figure(1e3 * marginals), *(f"{t / marginals:.2f}×" for t in others)]
 
 
 def run(folder: Path) -> None:
     print_table(
         "After compile(): ms for all marginals, and the others' times beside that",
-        ["Network", "marginals", "most_probable", "joint of two"],
+        ["Network", "marginals", "most_probable", "joint of two", "the same, of a new pair each time"],
         map(_compiled, sorted(folder.glob("*.bif*"), key=lambda path: len(bn.load(path).variables))),
     )
     with warnings.catch_warnings(action="ignore"):

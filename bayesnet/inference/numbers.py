@@ -202,6 +202,15 @@ class _Support(Arithmetic):
 FLOATS, WHOLE, SUPPORT = Arithmetic(), _Whole(), _Support()
 
 
+def floored_matmul(left: Array, right: Array, least: float) -> Array:
+    """A matmul as circuits multiply: no positive result is below SAFE. `least` bounds the terms."""
+    if least > SAFE:
+        return FLOATS.matmul(left, right)
+    with np.errstate(under="ignore"):
+        floors = SAFE * np.sign(FLOATS.matmul(np.sign(left), np.sign(right)))
+        return np.asarray(np.maximum(FLOATS.matmul(left, right), floors))
+
+
 def measured(values: Array, exponents: Array | None = None) -> Scaled:
     """Floats as a table, each times 2 to the power of its exponent if they have any."""
     if exponents is not None and np.count_nonzero(exponents):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -31,7 +31,7 @@ _SMALL_JOINT = 1000  # entries
 
 
 def solve(
-    engine: Engine, evidence: Evidence, asked: Collection[int], exact: bool = False, any_scale: bool = False
+    engine: Engine, evidence: Evidence, asked: Scope | range, exact: bool = False, any_scale: bool = False
 ) -> Solution:
     """The posteriors of `asked`; none if the evidence is impossible.
 
@@ -174,16 +174,12 @@ def most_probable(
 ) -> Assignment:
     """The best assignment to `over`, or to every unobserved variable, with all others summed out."""
     model = engine.model
-    if over is None:
-        fixed = evidence.applied(model.sizes)[0]
-        asked: Sequence[int] = [v for v in range(len(model.sizes)) if v not in fixed]
-        best = None if exact else answers.best(engine.programs, evidence)
-    else:
-        asked, best = over, None
     if over is not None and math.prod([model.sizes[v] for v in over]) <= _SMALL_JOINT:
         states, found = _best_of_joint(engine, tuple(over), evidence, exact)
     else:
-        states, found = best or _best_by_elimination(engine, over, evidence, exact)
+        states, found = _best_by_elimination(engine, over, evidence, exact)
+    fixed = evidence.applied(model.sizes)[0]
+    asked = [v for v in range(len(model.sizes)) if v not in fixed] if over is None else over
     if found.log >= certainty.NEAR_CERTAIN:
         found = settled(engine, found, Evidence({v: states[v] for v in asked}, {}, {}), evidence)
     names, state_names = model.labels.names, engine.state_names
@@ -204,6 +200,9 @@ def _best_of_joint(engine: Engine, over: Scope, evidence: Evidence, exact: bool)
 def _best_by_elimination(
     engine: Engine, over: Sequence[int] | None, evidence: Evidence, exact: bool
 ) -> answers.Best:
+    compiled = over is None and not exact
+    if compiled and (best := answers.best(engine.programs, evidence)):
+        return best
     asked = range(len(engine.model.sizes)) if over is None else frozenset(over)
     problem = pose(engine.factors, evidence, asked, engine.arithmetic(exact))
     try:
@@ -212,6 +211,8 @@ def _best_by_elimination(
         if over is None:
             error.args = (f"{error} Name the variables that matter with over=.",)
         raise
+    if compiled and (best := answers.best(engine.programs, evidence, schedule.seconds)):
+        return best
     whole = _possible(engine, evidence, (), exact)[2]
     result, _, _, states = run(problem, schedule)
     found = problem.arithmetic.chance(result, problem.unit).given(whole)
@@ -219,7 +220,7 @@ def _best_by_elimination(
 
 
 def _possible(
-    engine: Engine, evidence: Evidence, asked: Collection[int], exact: bool, any_scale: bool = False
+    engine: Engine, evidence: Evidence, asked: Scope | range, exact: bool, any_scale: bool = False
 ) -> Solution:
     values, starts, found = solution = solve(engine, evidence, asked, exact, any_scale)
     if found.log == -math.inf:

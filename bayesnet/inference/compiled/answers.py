@@ -59,16 +59,18 @@ def joint(programs: Programs, goal: Goal, evidence: Evidence) -> tuple[Array, Sc
     return FLOATS.shares(table, summed(table)).T.reshape(shape), tuple(free)
 
 
-def best(programs: Programs, evidence: Evidence) -> Best | None:
+def best(programs: Programs, evidence: Evidence, by_numpy: float = 0) -> Best | None:
     """Every variable's state in the most probable assignment, and its chance given the evidence.
 
+    `by_numpy` is the time that the other way would take, once that is known.
     Only the program from `compile()` is used. It may break a tie differently from NumPy, and an answer
     should not change because a loop has compiled the network. It cannot sum out a gate's helpers first.
     """
     program = programs.whole
     if program is None or evidence.do or programs.has_helpers:
         return None
-    if not programs.beats_planning(program.seconds, range(len(programs.sizes)), evidence):
+    everything = range(len(programs.sizes))
+    if program.seconds > by_numpy and not programs.beats_planning(program.seconds, everything, evidence):
         return None
     loaded = program.evidence(*evidence.applied(programs.sizes))
     out = program.run(loaded, only=range(0))

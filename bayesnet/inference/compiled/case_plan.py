@@ -29,14 +29,16 @@ class CasePlan:
     Raises TooLargeError if no order of elimination is within reach.
     """
 
-    def __init__(self, planner: Planner, factors: Factors, key: CircuitKey, always: Collection[int]) -> None:
+    def __init__(
+        self, planner: Planner, factors: Factors, key: CircuitKey, always: Collection[int], cases: int
+    ) -> None:
         self._timing, self._sizes, sizes = planner.timing, np.array(factors.sizes), factors.sizes
         self._owners = key.variables(factors)
         tables = [scope for scope, _ in factors.of(self._owners)]
         # Each posterior is read off an input of ones.
         scopes = tables + [factors.axes([v]) for v in key.goal.marginals]
         free = [tuple([v for v in scope if v not in always]) for scope in scopes]
-        plan = planner.plan(free, Goal(), uses=0, work_share=1)
+        plan = planner.plan(free, Goal(), uses=min(cases / 100, 30), work_share=1)
         scopes += plan.scopes[len(scopes) : plan.inputs]
 
         # Each axis of each node has a cell for its stride. Cell 0 stands for an axis that a node lacks.
@@ -82,8 +84,9 @@ class CasePlan:
         self.bytes = sum(array.nbytes for array in self._layout)
         self.case_bytes = 24 * self._entries + _BYTES_PER_PRODUCT * self._most_products
 
-    def seconds(self, columns: Sequence[int], blanks: Array) -> float:
-        """The modelled time of one case, where each column has this share of blanks."""
+    def seconds(self, columns: Sequence[int], codes: Array) -> float:
+        """The modelled time of one case, judged by the blanks in about a hundred of them."""
+        blanks = (codes[:, :: 1 + codes.shape[1] // 100] < 0).mean(axis=1)
         states = self._sizes.astype(float)
         states[list(columns)] = 1 + blanks * (states[list(columns)] - 1)
         running = np.cumsum([0, *np.log(states)[self._axes[:, 0]]])
@@ -93,7 +96,7 @@ class CasePlan:
             * self._passes
         )
 
-    def worker(self, factors: Factors, columns: Array) -> Worker:
+    def worker(self, factors: Factors, columns: Array, _room: float) -> Worker:
         """A function for one thread that runs cases with these factors' numbers."""
         memory = np.empty((3, self._entries + self._most_products))
         memory[0, : self._entries], memory[2, : self._entries] = 1, 0

@@ -63,7 +63,8 @@ def load(slots: Array, first_sum: int, spans: Array, weights: Array, columns: Ar
     """Clear the sums, and give `weights` to the states that each case's codes allow; -1 allows all."""
     lanes, flat = slots.shape[1], slots.reshape(-1)
     for slot in range(len(weights)):
-        slots[slot] = weights[slot]
+        for lane in range(lanes):
+            slots[slot, lane] = weights[slot]
     for at in range(np.uint64(first_sum * lanes), np.uint64(len(flat))):
         flat[at] = 0.0
     for column, variable in enumerate(columns):
@@ -79,12 +80,12 @@ def _times(a: float, b: float, safe: float) -> float:
     return max(a * b, min(a, b, safe))
 
 
-def has_tiny(values: Array, limit: float) -> bool:
-    """Whether any value is positive but below `limit`."""
-    count = 0
-    for at in range(len(values)):
-        count += (values[at] > 0) & (values[at] < limit)
-    return count > 0
+def least_positive(values: Array) -> float:
+    """Floats that are not negative sort as their bits do, and taking 1 from those sends 0 to the end."""
+    bits, least = values.view(np.uint64), np.float64(1).view(np.uint64)
+    for at in range(len(bits)):
+        least = min(least, bits[at] - np.uint64(1))
+    return np.uint64(least).view(np.float64)
 
 
 def _multiply(flat: Array, lanes: Any, products: Array, safe: float) -> None:
@@ -98,10 +99,14 @@ def _multiply(flat: Array, lanes: Any, products: Array, safe: float) -> None:
                 flat[out + lane] += _times(flat[a + lane], flat[b + lane], safe)
 
 
+def _has_large(flat: Array, first: int, end: int) -> bool:
+    """A quick test for one lane, which mostly ends at the first entry."""
+    while first < end and flat[first] < _RESCALE_BELOW:
+        first += 1
+    return first < end
+
+
 def _add_up(table: Array, sums: Array) -> None:
-    if len(sums) == 1:
-        sums[0] = table.sum()
-        return
     sums[:] = 0.0
     for row in range(len(table)):
         for lane in range(len(sums)):
@@ -113,13 +118,16 @@ def run_stages(slots: Array, products: Array, stages: Array, scales: Array, thre
 
     `scales` gains the exponent by which each lane's total is then to be multiplied.
     """
-    lanes, flat, sums = np.uint64(slots.shape[1]), slots.reshape(-1), np.empty(slots.shape[1])
+    lanes, flat = np.uint64(slots.shape[1]), slots.reshape(-1)
     for stage in range(len(stages)):
         start, stop, first, end, forward = stages[stage]
         _multiply(flat, lanes, products[start:stop], thresholds[0])
+        if first == end or (lanes == 1 and _has_large(flat, first, end)):
+            continue
+        sums = np.empty(len(scales))
         _add_up(slots[first:end], sums)
-        if has_tiny(sums, _RESCALE_BELOW):
-            if has_tiny(slots[first:end].reshape(-1), thresholds[1]):
+        if least_positive(sums) < _RESCALE_BELOW:
+            if least_positive(slots[first:end].reshape(-1)) < thresholds[1]:
                 return False
             for lane in range(len(sums)):
                 exponent = min(_split(sums[lane], 1)[1], 0) if sums[lane] else 0
@@ -157,28 +165,28 @@ def _run_wide(memory: Array, products: Array, bounds: Array, scales: Array, tini
         slots[-1, lane], scales[lane] = mantissas[-1, lane], exponents[-1, lane] if mantissas[-1, lane] else 0
 
 
-def _normalise(values: Array, bounds: Array, out: Array) -> None:
-    """Each table of `values` as probabilities that are 1 only where that is certain; 0 if it is empty."""
+def _normalise(slots: Array, lane: int, bounds: Array, out: Array, case: int) -> None:
+    """Each table of one lane as probabilities that are 1 only where that is certain; 0 if it is empty."""
     first = bounds[0]
     for table in range(len(bounds) - 1):
         total, possible = 0.0, 0
-        for at in range(bounds[table], bounds[table + 1]):
-            total += values[at]
-            possible += values[at] > 0
-        for at in range(bounds[table], bounds[table + 1]):
-            share = values[at] / total if possible else 0.0
-            out[at - first] = 1 - 2.0**-53 if share == 1 and possible > 1 else share
+        for slot in range(bounds[table], bounds[table + 1]):
+            total += slots[slot, lane]
+            possible += slots[slot, lane] > 0
+        for slot in range(bounds[table], bounds[table + 1]):
+            share = slots[slot, lane] / total if possible else 0.0
+            out[slot - first, case] = 1 - 2.0**-53 if share == 1 and possible > 1 else share
 
 
 def is_trusted(slots: Array, bounds: Array, thresholds: Thresholds) -> bool:
     """Whether the results and the total have all their digits."""
     results = slots[bounds[0] : bounds[-1]].reshape(-1)
-    return not (has_tiny(results, thresholds[1]) or has_tiny(slots[-1], thresholds[1]))
+    return min(least_positive(results), least_positive(slots[-1])) >= thresholds[1]
 
 
 def finish(slots: Array, bounds: Array, scales: Array, out: Array) -> None:
     for lane in range(min(len(scales), out.shape[1])):
-        _normalise(slots[:, lane], bounds, out[:, lane])
+        _normalise(slots, lane, bounds, out, lane)
         out[-2, lane], out[-1, lane] = slots[-1, lane], scales[lane]
 
 
@@ -267,9 +275,9 @@ def best_states(slots: Array, circuit: Any, evidence: Any, states: Array) -> flo
             chosen[left], chosen[right] = _best_dense_term(logs, places[start:stop], steps[step, 4:], out)
         else:
             for k in range(np.uint64(start), np.uint64(stop)):
-                if products[k, 0] == out and logs[products[k, 1]] + logs[products[k, 2]] == logs[out]:
-                    chosen[left], chosen[right] = products[k, 1], products[k, 2]
-                    break
+                a, b = products[k, 1], products[k, 2]
+                if products[k, 0] == out and logs[a] + logs[b] == logs[out] and a < chosen[left]:
+                    chosen[left], chosen[right] = a, b
     for variable in range(len(states)):
         states[variable] = chosen[spans[variable, 2]] - spans[variable, 0]
     return float(logs[-1])
@@ -344,6 +352,6 @@ def run_case_plan(
             out[-1, case] = memory[1].view(np.int64)[total]
             shares[total] = 2.0**_LIFT * (case_weights[case] if len(counts) else 1.0)
             _backward_case(memory, products, taped, ends, tiniest * 2.0**_LIFT)
-        _normalise(shares, bounds, out[:, case])
+        _normalise(shares.reshape(-1, 1), 0, bounds, out, case)
     for entry in range(len(counts)):
         counts[entry] = shares[entry] * 2.0**-_LIFT

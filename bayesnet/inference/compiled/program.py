@@ -13,7 +13,8 @@ import numpy as np
 from bayesnet.inference.compiled.circuit import Circuit, Dense
 from bayesnet.inference.compiled.kernels import KERNELS
 from bayesnet.inference.execution.executor import restored
-from bayesnet.inference.numbers import FLOATS, SAFE, TINIEST, TRUSTED, Chance
+from bayesnet.inference.numbers import FLOATS, SAFE, TINIEST, TRUSTED, Chance, floored_matmul
+from bayesnet.inference.timing import Timing
 from bayesnet.model.conditionals import Array, logs
 
 Weights = Mapping[int, Sequence[Fraction]]
@@ -27,15 +28,16 @@ _SMALL = 30_000  # slots; past this, fewer lanes keep a block in the processor's
 class Program:
     """Each method takes memory of its own from an idle list, so that threads can share a program."""
 
-    def __init__(self, circuit: Circuit, constants: Array) -> None:
+    def __init__(self, circuit: Circuit, constants: Array, timing: Timing) -> None:
         self.circuit, self.constants, self.seconds = circuit, constants, circuit.seconds
+        self.case_seconds, self.case_bytes = len(circuit.products) * timing.lane_product, 24 * circuit.size
         self._ones = np.ones(circuit.first_constant)
         self._loops = circuit.first_sum, circuit.weights, circuit.products, circuit.stages, circuit.bounds
         self._forward_stages = circuit.stages[circuit.stages[:, -1] > 0]
         asked, starts = (*circuit.goal.kept, *circuit.goal.marginals), circuit.bounds - circuit.bounds[0]
         self.starts = dict(zip(asked, starts.tolist(), strict=False))  # of each posterior among the results
         self._results = int(circuit.bounds[-1] - circuit.bounds[0])
-        self._idle: list[tuple[Array, list[Callable[[], bool]]]] = []
+        self._idle: list[tuple[Array, list[Callable[[], None]]]] = []
         self._idle_logs: list[Array] = []
 
     def evidence(self, fixed: Mapping[int, int], weights: Weights) -> Loaded | None:
@@ -71,7 +73,8 @@ class Program:
             memory, dense = workspace = self._idle.pop()
         except IndexError:
             memory = self._memory(1, self.constants)
-            dense = [_dense_stage(own, memory[0].ravel()) for own in self.circuit.dense]
+            leasts: dict[int, tuple[float, float]] = {}
+            dense = [_dense_stage(own, memory[0].ravel(), leasts) for own in self.circuit.dense]
             workspace = memory, dense
         circuit, results = self._loops, self._results
         if only is not None:
@@ -87,7 +90,7 @@ class Program:
         return out
 
     def _run_with_matmul(
-        self, slots: Array, dense: list[Callable[[], bool]], circuit: Any, evidence: Any, out: Any
+        self, slots: Array, dense: list[Callable[[], None]], circuit: Any, evidence: Any, out: Any
     ) -> bool:
         (first_sum, spans, products, stages, bounds), (weights, columns, codes) = circuit, evidence
         for case in range(out.shape[1]):
@@ -96,8 +99,9 @@ class Program:
             run_stages = partial(KERNELS.run_stages, slots, products)
             for own, by_matmul in zip(self.circuit.dense, dense, strict=True):
                 if own.after <= len(stages):
-                    if not (run_stages(stages[done : own.after], scales, _THRESHOLDS) and by_matmul()):
+                    if not run_stages(stages[done : own.after], scales, _THRESHOLDS):
                         return False
+                    by_matmul()
                     done = own.after
             if not run_stages(stages[done:], scales, _THRESHOLDS) or not KERNELS.is_trusted(
                 slots, bounds, _THRESHOLDS
@@ -146,10 +150,6 @@ class Program:
 
         return run
 
-    @property
-    def case_bytes(self) -> int:
-        return 24 * self.circuit.size
-
     def _memory(self, lanes: int, constants: Array) -> Array:
         """Slots with the constants in place, and room for mantissas and exponents, touched only if needed."""
         count, first = 3 * self.circuit.size * lanes, self.circuit.first_constant
@@ -165,34 +165,29 @@ class Program:
 Worker = Callable[[Array, Array, Array | None], Array | None]
 
 
-def _dense_stage(dense: Dense, flat: Array) -> Callable[[], bool]:
-    """A function that does the step by matmul, and says whether that was safe from underflow."""
+def _dense_stage(dense: Dense, flat: Array, leasts: dict[int, tuple[float, float]]) -> Callable[[], None]:
+    """A function that does the step by matmul. `leasts` keeps the operands' bounds for the way back."""
 
     def view(first: int, shape: Sequence[int]) -> Array:
         return flat[first : first + math.prod(shape)].reshape(shape)
 
-    def is_safe(table: Array) -> bool:
-        return not KERNELS.has_tiny(table.ravel(), math.sqrt(SAFE))
-
-    left, right, _, shape, _ = dense.step
+    (left, right, _, shape, _), least = dense.step, KERNELS.least_positive
     a, b, slots = view(dense.left, left.shape), view(dense.right, right.shape), view(dense.out, shape)
     out = restored(dense.result, slots, shape) if dense.result else slots
     to_left, to_right = dense.gradients or (None, None)
     left_gradient = None if to_left is None else view(to_left, left.shape)
     right_gradient = None if to_right is None else view(to_right, right.shape)
 
-    def forward() -> bool:
-        if safe := is_safe(a) and is_safe(b):
-            out[...] = FLOATS.matmul(a, b).reshape(shape)
-        return safe
+    def forward() -> None:
+        leasts[left.node] = own = least(a.ravel()), least(b.ravel())
+        out[...] = floored_matmul(a, b, own[0] * own[1]).reshape(shape)
 
-    def backward() -> bool:
-        if safe := is_safe(slots):
-            above = out.reshape(*left.shape[:2], right.shape[2])
-            if left_gradient is not None:
-                left_gradient[...] = FLOATS.matmul(above, b.mT)
-            if right_gradient is not None:
-                right_gradient[...] = FLOATS.matmul(a.mT, above)
-        return safe
+    def backward() -> None:
+        above, own = out.reshape(*left.shape[:2], right.shape[2]), least(slots.ravel())
+        a_least, b_least = leasts[left.node]
+        if left_gradient is not None:
+            left_gradient[...] = floored_matmul(above, b.mT, own * b_least)
+        if right_gradient is not None:
+            right_gradient[...] = floored_matmul(a.mT, above, own * a_least)
 
     return backward if dense.gradients else forward

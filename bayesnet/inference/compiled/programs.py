@@ -25,6 +25,7 @@ from bayesnet.model.conditionals import Array
 from bayesnet.model.evidence import Evidence
 
 if TYPE_CHECKING:
+    from bayesnet.inference.compiled.case_plan import CasePlan
     from bayesnet.inference.compiled.program import Program, Worker
 
 _FEWEST_CALLS = 12  # a few slow questions are no loop
@@ -45,7 +46,7 @@ class Programs:
     def __init__(self, factors: Factors, planner: Planner, like: Programs | None = None) -> None:
         self._factors, self._planner, self.timing = factors, planner, planner.timing
         self.sizes, self.has_helpers = factors.model.sizes, bool(factors.helpers)
-        self._everything = range(len(factors.scopes))
+        self._everything, self._unplanned = range(len(factors.scopes)), self.timing.unplanned(1)
         self._accounts: Cache[_Account] = like._accounts if like else Cache(100_000)
         self._circuits: Cache[Any] = like._circuits if like else Cache(_CACHED_BYTES)  # and case plans
         self._bound: Cache[Program] = Cache(_CACHED_BYTES)
@@ -72,9 +73,11 @@ class Programs:
 
     def beats_planning(self, seconds: float, asked: Collection[int], evidence: Evidence) -> bool:
         """Whether a program that takes this long is quicker than any new plan for the question could be."""
-        if seconds < self.timing.unplanned(max(len(asked), len(evidence.given))):
-            return True
-        return seconds < self.timing.unplanned(len(upstream(self._factors.model, evidence, asked)))
+        variables = seconds / self._unplanned
+        # Counting the variables upstream takes a walk, which a quick program should not wait for.
+        return variables < len(evidence.given) or variables < len(
+            upstream(self._factors.model, evidence, asked)
+        )
 
     def charge(self, goal: Goal, evidence: Evidence, seconds: float, by_program: bool = False) -> None:
         """Note the time of an answer by NumPy, or by the whole network's program. Compile what is now due."""
@@ -99,26 +102,29 @@ class Programs:
         account.spent += distinct * seconds
         if account.spent < self._loading() + 2 * seconds:
             return None
+        positions, found = np.array(columns, np.int64), None
+        program = self._built(key)
+        if not program or program.case_seconds > len(columns) * timing.case_step:
+            plan = self._case_plan(key, frozenset(positions[codes.min(axis=1) >= 0].tolist()), codes.shape[1])
+            if plan and (own := plan.seconds(columns, codes)) < seconds:
+                found = partial(plan.worker, self._factors, positions), (seconds := own), plan.case_bytes
+            self._charge(key, codes.shape[1] * seconds, _FEWEST_CALLS, uses=max(codes.shape[1], 100))
+            program = self._built(key)
+        if program and program.case_seconds < seconds:
+            return partial(program.worker, positions), program.case_seconds, program.case_bytes
+        return found
+
+    def _case_plan(self, key: CircuitKey, always: frozenset[int], cases: int) -> CasePlan | None:
         from bayesnet.inference.compiled.case_plan import CasePlan
 
-        found, positions = None, np.array(columns, np.int64)
-        blanks = np.array([np.count_nonzero(own < 0) for own in codes]) / codes.shape[1]
-        always = frozenset(positions[blanks == 0].tolist())
         try:
-            plan = self._circuits.get((key, always)) or CasePlan(self._planner, self._factors, key, always)
-            self._circuits.put((key, always), plan, plan.bytes)
-            if (
-                own := plan.seconds(columns, blanks)
-            ) < seconds and plan.case_bytes < self._planner.limits.memory:
-                seconds = own
-                found = (lambda _room: plan.worker(self._factors, positions)), seconds, plan.case_bytes
+            plan = self._circuits.get((key, always)) or CasePlan(
+                self._planner, self._factors, key, always, cases
+            )
         except TooLargeError:
-            pass
-        self._charge(key, codes.shape[1] * seconds, _FEWEST_CALLS, uses=max(codes.shape[1], 100))
-        program = self._built(key)
-        if program and (own := len(program.circuit.products) * timing.lane_product) < seconds:
-            return partial(program.worker, positions), own, program.case_bytes
-        return found
+            return None
+        self._circuits.put((key, always), plan, plan.bytes)
+        return plan if plan.case_bytes < self._planner.limits.memory else None
 
     def _whole_key(self, forced: frozenset[int]) -> CircuitKey:
         return CircuitKey(Goal((), (), self._everything), self._everything, forced)
@@ -165,5 +171,7 @@ class Programs:
         if circuit and not (flat := flat_tables(self._factors, circuit.owners))[circuit.zeros].any():
             from bayesnet.inference.compiled.program import Program
 
-            program = self._bound.put(key, Program(circuit, flat[circuit.sources]), circuit.bytes)
+            program = self._bound.put(
+                key, Program(circuit, flat[circuit.sources], self.timing), circuit.bytes
+            )
         return program

@@ -18,8 +18,9 @@ from bayesnet.inference.planning.planner import Planner
 from bayesnet.model.conditionals import Array
 
 _MOST_PRODUCTS_IN_A_STEP = 4_000_000
+_STREAMS = 8
 # A table is rescaled once so many variables' weights have gone into it; a large table less often.
-_FEWEST_WEIGHTS, _MOST_WEIGHTS = 16, 64
+_FEWEST_WEIGHTS, _MOST_WEIGHTS = 32, 64
 
 
 class Tracer:
@@ -148,7 +149,11 @@ class Tracer:
         if node != self.root:
             out = restored(self.operands[node], out, shape).ravel()
         out = out[a // summed * columns + b % columns]
-        used = out >= 0
+        used = np.flatnonzero(out >= 0)
+        if len(used) >= 2 * _STREAMS:
+            # A product that adds to the same slot as the one before must wait for it, so take runs in turn.
+            even = len(used) // _STREAMS * _STREAMS
+            used[:even] = used[:even].reshape(_STREAMS, -1).T.ravel()
         return out[used], self._places(step.left.node)[a[used]], self._places(step.right.node)[b[used]]
 
     def _products(self, dense: set[int], bounds: list[int]) -> tuple[Array, Array, Array, list[Dense]]:

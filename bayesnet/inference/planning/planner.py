@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Container, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -32,9 +33,10 @@ class Goal(NamedTuple):
     states: bool = False  # a state for each variable of the phases, or else for all, by a pass down
 
     @staticmethod
+    @lru_cache(maxsize=64)
     def posteriors(variables: Collection[int]) -> Goal:
         """One variable is simply kept to the end, which spares the backward pass."""
-        return Goal(tuple(variables)) if len(variables) == 1 else Goal((), (), variables)
+        return Goal(tuple(variables)) if len(variables) == 1 else Goal(marginals=variables)
 
 
 class Schedule(NamedTuple):
@@ -119,7 +121,10 @@ class Planner(NamedTuple):
         slices = math.prod(map(self.sizes.__getitem__, sliced))
         runs = slices * (1 + 2 * len(taped) / len(plan.scopes))
         work = plan.work * runs * self.effort
-        seconds = self.timing.with_numpy(steps * runs, entries * runs, work)
+        # A maximum has no matmul: each of its terms is an entry of a table.
+        seconds = self.timing.with_numpy(
+            steps * runs, entries * runs + plan.work * slices * bool(goal.phases), work
+        )
         memory = self.bytes * (4 * entries if entries < 10_000 else _most_entries(plan, taped))
         work += (slices - 1) * steps * _STEP_WORK
         return Schedule(goal, plan, sliced, reads, taped, memory, work, seconds, seconds > self.timing.long)
