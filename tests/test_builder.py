@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import bayesnet as bn
-from bayesnet.language.builder import row_derivatives
+from bayesnet.analysis.parameters import Dial
 
 PARENTS = {
     "A": {"states": ["a0", "a1"], "prior": "uniform"},
@@ -253,7 +253,7 @@ def test_with_parameters_checks_names_and_values():
 def test_row_derivatives_agree_with_finite_differences(parameter):
     net, step = tied(), F(1, 10**30)
     moved = net.with_parameters({parameter: net.parameters[parameter] + step})
-    derivatives = row_derivatives(net._model, parameter)
+    derivatives = Dial(net._engine, parameter).row_derivatives()
     for position, (name, variable) in enumerate(net.variables.items()):
         slopes = (moved.variables[name].conditional.exact_rows() - variable.conditional.exact_rows()) / step
         assert abs(slopes - derivatives.get(position, 0)).max() < 10 * step

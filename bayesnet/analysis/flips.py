@@ -2,24 +2,25 @@
 
 The posterior is probed in even steps, by ratio towards each end, and at the present value. A state can
 take the lead and lose it between two probes, so the search also follows each peak of a runner-up.
-Wherever two neighbouring probes have different leaders, bisection finds the crossing.
+Wherever two neighbouring probes have different leaders, a search between them finds the crossing.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
-from itertools import islice, pairwise
-from typing import NamedTuple
+from functools import lru_cache
+from itertools import compress, islice, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesnet.analysis.parameters import Dial, simplest_between
 from bayesnet.analysis.peaks import close_in
 from bayesnet.display import Probability, log_of
-from bayesnet.errors import ImpossibleEvidenceError, InvalidNetworkError
-from bayesnet.inference import queries
+from bayesnet.errors import TooLargeError
+from bayesnet.inference.stacks import under_versions
 from bayesnet.model.evidence import Evidence
 
 _STEPS = 100
@@ -27,6 +28,8 @@ _DECADES = 15
 _TIE = 1e-13
 _MOST_HALVINGS = 200
 _PEAK_HALVINGS = 64
+_SECANTS = 10
+_ENTRIES_AT_ONCE = 1 << 24
 # Steps of about a third, through one power of ten.
 _FINE_STEPS = [Fraction(step, 100) for step in (13, 17, 22, 30, 40, 55, 75)]
 
@@ -35,8 +38,8 @@ Crossing = tuple[Probability, int, int]  # a value, and the most probable state 
 
 class Point(NamedTuple):
     value: Fraction
-    posterior: list[Probability]
-    weight: Fraction  # of the evidence
+    posterior: list[Any]
+    weight: Any  # P(evidence) if it is exact, and otherwise its log
     leaders: frozenset[int]  # the most probable states, several in a tie
 
 
@@ -45,74 +48,87 @@ class Curve:
 
     def __init__(self, dial: Dial, target: int, evidence: Evidence, exact: bool) -> None:
         self._dial, self._target, self._evidence, self._exact = dial, target, evidence, exact
-        self._known: dict[Fraction, Point | None] = {}
+        self._known: dict[tuple[int, int], Point | None] = {}  # a Fraction is slow to hash
+        entries = sum(dial.engine.model.variables[position].rows.size for position in dial.positions)
+        self._at_once = max(1, _ENTRIES_AT_ONCE // max(entries, 1))
 
-    def at(self, value: Fraction) -> Point | None:
-        """None where the evidence is impossible. Raises InvalidNetworkError."""
-        if value not in self._known:
-            self._known[value] = self._query(value)
-        return self._known[value]
+    def points(self, values: Iterable[Fraction]) -> list[Point | None]:
+        """The point at each value; None where the tables are invalid or the evidence is impossible."""
+        keyed = [(value.as_integer_ratio(), value) for value in values]
+        new = {key: value for key, value in keyed if key not in self._known}
+        waiting = sorted(new.values(), key=_rank)
+        self._known |= dict.fromkeys(new)
+        while waiting:
+            try:
+                self._work_out(waiting[: self._at_once])
+                del waiting[: self._at_once]
+            except TooLargeError:
+                if min(len(waiting), self._at_once) == 1:
+                    raise
+                self._at_once = max(1, min(len(waiting), self._at_once) // 4)
+        return [self._known[key] for key, _ in keyed]
 
     def probe(self, value: Fraction) -> Point | None:
-        """As `at`, for a value that nobody asked for and that may be invalid."""
-        try:
-            return self.at(value)
-        except InvalidNetworkError:
-            return None
+        return self.points([value])[0]
 
-    def _query(self, value: Fraction) -> Point | None:
-        engine = self._dial.engine_at(value)
-        try:
-            values, total = queries.posteriors(engine, self._evidence, [self._target], self._exact)
-        except ImpossibleEvidenceError:
-            return None
-        posterior = list(values[self._target])
-        top = max(posterior) if self._exact else max(posterior) * (1 - _TIE)
-        leaders = frozenset(state for state, share in enumerate(posterior) if share >= top)
-        return Point(value, posterior, total.as_fraction(), leaders)
+    def _work_out(self, values: Sequence[Fraction]) -> None:
+        engine, exact = self._dial.engine, self._exact
+        values, versions = self._dial.rows_at(values, exact)
+        if not values:
+            return
+        table, weights = under_versions(engine, self._target, self._evidence, versions, len(values), exact)
+        tops, states = table.max(axis=1, keepdims=True), range(table.shape[1])
+        leading = (table >= (tops if exact else tops * (1 - _TIE))).tolist()
+        for value, posterior, weight, leads in zip(values, table.tolist(), weights, leading, strict=True):
+            if any(posterior):
+                point = Point(value, posterior, weight, frozenset(compress(states, leads)))
+                self._known[value.as_integer_ratio()] = point
 
     def search(self, asked: Sequence[Fraction]) -> tuple[list[Point], list[Crossing]]:
         """The possible points tried across the range of `asked`, in order, and the crossings between them."""
-        low, high = min(asked), max(asked)
+        low, high = min(asked, key=_rank), max(asked, key=_rank)
         present = [self._dial.value] if low <= self._dial.value <= high else []
-        values = {*asked, *grid(low, high), *present}
+        values = [*asked, *grid(low, high), *present]
         # Rare events flip near 0, and reliable parts near the other end, on scales far below one step.
         ends = [(low, high - low), (high, low - high)] if low < high else []
         if low < 0 < high:
             ends += [(Fraction(0), low), (Fraction(0), high)]
         for end, span in ends:
             depth = max(_DECADES, *(_decades(gap, span) + 3 for gap in (end, *(v - end for v in present))))
-            values.update(end + span / 10**power for power in range(3, depth + 1))
-        points, crossings = self._scan(values)
+            values += [end + span / 10**power for power in range(3, depth + 1)]
+        points, crossings = self._scan(self.points(values))
         # A flip within the first step shows the scale that matters, which deserves finer steps.
-        finer = {
+        finer = [
             end + span * step / 10 ** (depth + shift)
             for end, span in ends
             for value, _, _ in crossings
             if (depth := _decades(Fraction(value) - end, span)) >= 2
             for shift in (-1, 0, 1)
             for step in _FINE_STEPS
-        }
-        return self._scan(values | finer) if finer else (points, crossings)
+        ]
+        return self._scan([*points, *self.points(finer)]) if finer else (points, crossings)
 
-    def _scan(self, values: set[Fraction]) -> tuple[list[Point], list[Crossing]]:
-        points = list(filter(None, map(self.probe, sorted(values))))
-        found = {point.value: point for point in (*points, *self._hidden_leads(points))}
-        points = [found[value] for value in sorted(found)]
-        return points, list(self._crossings(points))
+    def _scan(self, found: Iterable[Point | None]) -> tuple[list[Point], list[Crossing]]:
+        points = _in_order(filter(None, found))
+        if hidden := list(self._hidden_leads(points)):
+            points = _in_order(points + hidden)
+        return points, list(self._crossings(points)) if points else []
 
     def _hidden_leads(self, points: Sequence[Point]) -> Iterator[Point]:
         """Further points with another leader, sought wherever a state gains on the leader and falls back."""
+        if len(points) < 3:
+            return
+        # At a tie, the leader is the state that led before it.
+        leaders = [
+            min(last.leaders & point.leaders or point.leaders) for last, point in pairwise(points[:-1])
+        ]
         table = np.array([point.posterior for point in points])
-        for place in range(1, len(points) - 1):
-            # At a tie, the leader is the state that led before it.
-            leader = min(points[place - 1].leaders & points[place].leaders or points[place].leaders)
-            rows = table[place - 1 : place + 2]
-            totals = rows + rows[:, [leader]]
-            before, middle, after = rows / np.where(totals, totals, 1)
-            peaks = (middle >= before) & (middle >= after) & (2 * middle > before + after)
-            for rival in np.flatnonzero(peaks).tolist():
-                yield from self._follow(rival, leader, points[place - 1 : place + 2])
+        rows = np.stack([table[:-2], table[1:-1], table[2:]])
+        totals = rows + rows[:, np.arange(len(leaders)), leaders][:, :, None]
+        before, middle, after = rows / np.where(totals, totals, 1)
+        peaks = (middle >= before) & (middle >= after) & (2 * middle > before + after)
+        for place, rival in np.argwhere(peaks).tolist():
+            yield from self._follow(rival, leaders[place], points[place : place + 3])
 
     def _follow(self, rival: int, leader: int, around: Sequence[Point]) -> Iterator[Point]:
         """A point near the rival's peak at which it has overtaken the leader, if there is one."""
@@ -148,12 +164,9 @@ class Curve:
         def is_tie(point: Point | None) -> bool:
             return point is not None and bool(point.leaders & leaders and point.leaders & high.leaders)
 
-        # Before normalising, the lead is a straight line in a parameter that one table uses.
-        first, second = min(leaders), min(high.leaders)
-        lead, lag = (p.weight * abs(Fraction(p.posterior[first] - p.posterior[second])) for p in (low, high))
-        guess = low.value + (high.value - low.value) * lead / (lead + lag)
-        if (tie := self.probe(guess)) and is_tie(tie):
-            return self._number(guess), tie
+        for guess in self._guesses(min(leaders), min(high.leaders), low, high):
+            if (tie := self.probe(guess)) and is_tie(tie):
+                return self._number(guess), tie
 
         below = low.value
         precision = Fraction(1, 2 ** (_MOST_HALVINGS if self._exact else 52))
@@ -170,8 +183,38 @@ class Curve:
         rational = is_tie(self.probe(simple)) or simple.denominator**3 * (high.value - below) < 1
         return self._number(simple) if rational else _tidy(simple), high
 
+    def _guesses(self, first: int, second: int, low: Point, high: Point) -> Iterator[Fraction]:
+        """Values between two points at which two states may tie, by the secant method."""
+
+        def odds(point: Point) -> float:
+            return log_of(point.posterior[first]) - log_of(point.posterior[second])
+
+        # Before normalising, the lead is a straight line in a parameter that one table uses.
+        lead, lag = (abs(point.posterior[first] - point.posterior[second]) for point in (low, high))
+        lag *= high.weight / low.weight if self._exact else math.exp(min(high.weight - low.weight, 700))
+        guess = low.value + (high.value - low.value) * Fraction(lead / (lead + lag) if lead else 0)
+        yield guess
+        last = min(low, high, key=lambda point: abs(odds(point)))
+        for _ in range(0 if self._exact else _SECANTS):
+            point = self.probe(guess)
+            if not point or not 0 < abs(change := odds(point) - odds(last)) < math.inf:
+                return
+            guess, last = guess - (guess - last.value) * Fraction(odds(point) / change), point
+            if not low.value < guess < high.value:
+                return
+            yield guess
+
     def _number(self, value: Fraction) -> Probability:
         return value if self._exact else _tidy(value)
+
+
+def _rank(value: Fraction) -> tuple[float, Fraction]:
+    """A key that sorts Fractions several times quicker than they sort themselves."""
+    return value.numerator / value.denominator, value
+
+
+def _in_order(points: Iterable[Point]) -> list[Point]:
+    return sorted({id(point): point for point in points}.values(), key=lambda point: _rank(point.value))
 
 
 def _tidy(value: Fraction) -> float:
@@ -184,6 +227,8 @@ def _decades(gap: Fraction, span: Fraction) -> int:
     return int(-log_of(min(abs(gap / span), Fraction(1))) / math.log(10) - 1e-9) if gap else 0
 
 
-def grid(low: Fraction, high: Fraction) -> list[Fraction]:
+@lru_cache(maxsize=1)
+def grid(low: Fraction, high: Fraction) -> tuple[Fraction, ...]:
     """Even steps from one value to the other."""
-    return list(dict.fromkeys(low + (high - low) * step / _STEPS for step in range(_STEPS + 1)))
+    (a, b), (c, d) = low.as_integer_ratio(), ((high - low) / _STEPS).as_integer_ratio()
+    return tuple([Fraction(a * d + c * b * step, b * d) for step in range(_STEPS + 1 if c else 1)])

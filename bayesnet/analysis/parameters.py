@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from fractions import Fraction
+from functools import cache
+from operator import truediv
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.inference.engine import Engine
 from bayesnet.language.builder import parameter_name, reread, with_parameters
-from bayesnet.language.parameters import Dual, exact
-from bayesnet.model.conditionals import Array
+from bayesnet.language.parameters import Dual, read_parameters
+from bayesnet.language.parameters import exact as exact_number
+from bayesnet.language.tables import Written
+from bayesnet.model.conditionals import Array, rescaled
 from bayesnet.model.graph import Model
 from bayesnet.model.variable import Variable
 
@@ -19,21 +27,91 @@ _HALVINGS = 64
 _HAIR = Fraction(1, 10**15)
 
 
+class _Moving(NamedTuple):
+    """A declaration that uses the parameter: its variables, its numbers, and the entries that move."""
+
+    positions: list[int]
+    written: Written
+    duals: dict[int, Dual]
+
+    @staticmethod
+    def of(positions: list[int], written: Written) -> _Moving:
+        cells = enumerate(written.numbers.ravel().tolist())
+        return _Moving(positions, written, {entry: cell for entry, cell in cells if isinstance(cell, Dual)})
+
+
 class Dial:
-    """One parameter of a network, with its present `value`."""
+    """One parameter of a network, with its present `value`. Those written in terms of it move with it."""
 
     def __init__(self, engine: Engine, name: object) -> None:
-        self.name = parameter_name(engine.model, name)
-        self.value = engine.model.parameters[self.name]
-        self._engine = engine
+        model, self.engine = engine.model, engine
+        self.name = parameter_name(model, name)
+        self.value = model.parameters[self.name]
+        values = read_parameters(model.written_parameters, {self.name: Dual(self.value, Fraction(1))})
+        moving = {other: value for other, value in values.items() if isinstance(value, Dual)}
+        self._tables = [_Moving.of(*found) for found in reread(model, values, set(moving))]
+        self.positions = [position for table in self._tables for position in table.positions]
+        self._range = _straight_range(self._tables, moving.values(), self.value)
+
+    def row_derivatives(self) -> dict[int, Array]:
+        """d `rows` / d parameter in Fractions, by position, for the variables that depend on it."""
+        derivatives: dict[int, Array] = {}
+        for positions, (numbers, _), duals in self._tables:
+            slopes = np.full(numbers.shape, Fraction(0), dtype=object)
+            for place in {entry // numbers.shape[1] for entry in duals}:
+                row = [*map(Dual.of, numbers[place].tolist())]
+                total = sum(row[1:], row[0])
+                steady = total.value == 1 and not total.slope
+                slopes[place] = [(dual if steady else dual / total).slope for dual in row]
+            derivatives.update(dict.fromkeys(positions, slopes))
+        return derivatives
+
+    def rows_at(self, values: Sequence[Fraction], exact: bool) -> tuple[list[Fraction], dict[int, Array]]:
+        """Those of the rising `values` that leave the tables valid, and the moving rows at each."""
+        if self._range and self._range[0] <= values[0] and values[-1] <= self._range[1]:
+            return [*values], self._straight_rows(values, exact)
+        valid, stacks = [], {position: list[Array]() for position in self.positions}
+        for value in values:
+            with suppress(InvalidNetworkError):
+                variables = with_parameters(self.engine.model, {self.name: value}).variables
+                valid.append(value)
+                for position, stack in stacks.items():
+                    own = variables[position].conditional
+                    stack.append(own.exact_rows() if exact else own.rows)
+        return valid, {position: np.array(stack) for position, stack in stacks.items()}
+
+    def _straight_rows(self, values: Sequence[Fraction], exact: bool) -> dict[int, Array]:
+        """Where every entry is a straight line in the parameter, no table needs to be read again."""
+        ratios, divide = [value.as_integer_ratio() for value in values], Fraction if exact else truediv
+
+        @cache
+        def line(dual: Dual) -> list[Any]:
+            # In whole numbers, since floats would lose 1 - p for a p near 1.
+            (a, b), (c, d) = (
+                dual.slope.as_integer_ratio(),
+                (dual.value - dual.slope * self.value).as_integer_ratio(),
+            )
+            return [divide(a * d * top + c * b * bottom, b * d * bottom) for top, bottom in ratios]
+
+        stacks: dict[int, Array] = {}
+        for positions, (numbers, floats), duals in self._tables:
+            stack = (np.frompyfunc(exact_number, 1, 1)(numbers) if exact else floats)[None].repeat(
+                len(values), 0
+            )
+            for entry, dual in duals.items():
+                stack.reshape(len(values), -1)[:, entry] = line(dual)
+            stacks.update(
+                dict.fromkeys(positions, stack / stack.sum(2, keepdims=True) if exact else rescaled(stack))
+            )
+        return stacks
 
     def engine_at(self, value: Fraction) -> Engine:
         """Raises InvalidNetworkError if the value leaves a table invalid."""
-        return self._engine.with_model(with_parameters(self._engine.model, {self.name: value}))
+        return self.engine.with_model(with_parameters(self.engine.model, {self.name: value}))
 
     def allows(self, value: Fraction) -> bool:
         """Whether the tables hold at this value, with no row further from summing to 1 than now."""
-        model = self._engine.model
+        model = self.engine.model
         try:
             changed = with_parameters(model, {self.name: value})
         except InvalidNetworkError:
@@ -46,6 +124,9 @@ class Dial:
 
     def towards(self, goal: Fraction) -> Fraction:
         """As far from the present value towards `goal` as the tables stay valid."""
+        if self._range:
+            low, high = self._range
+            return Fraction(min(max(goal, low), high))
         if self.allows(goal):
             return goal
         # Most parameters are probabilities, and stop at 0 or 1.
@@ -71,7 +152,7 @@ class Dial:
         `slopes` are its `row_derivatives`. A value up to 1 counts as a probability, unless it is a
         factor like `risk` in `rate * risk`: each table that uses it has an entry that grows in proportion.
         """
-        value, variables = self.value, self._engine.model.variables
+        value, variables = self.value, self.engine.model.variables
 
         def scales(position: int) -> bool:
             rows = variables[position].conditional.exact_rows()
@@ -85,21 +166,34 @@ class Dial:
         return side
 
 
-def tied_entries(model: Model) -> dict[int, Array]:
+def _straight_range(
+    tables: Sequence[_Moving], parameters: Iterable[Dual], present: Fraction
+) -> tuple[Fraction | float, Fraction | float] | None:
+    """The values at which no entry is negative, if all are straight lines and keep their rows' sums."""
+    drift: defaultdict[tuple[int, int], Fraction] = defaultdict(Fraction)
+    for number, (_, written, duals) in enumerate(tables):
+        for entry, dual in duals.items():
+            drift[number, entry // written.floats.shape[1]] += dual.slope
+    entries = [dual for table in tables for dual in table.duals.values()]
+    if any(drift.values()) or any(dual.degree > 1 for dual in (*entries, *parameters)):
+        return None
+    roots = [(dual.slope > 0, present - dual.value / dual.slope) for dual in entries if dual.slope]
+    low = max((root for rises, root in roots if rises), default=-math.inf)
+    return low, min((root for rises, root in roots if not rises), default=math.inf)
+
+
+def tied_entries(model: Model) -> dict[int, list[int]]:
     """For each variable that uses a parameter, which entries are written in terms of one, `rest` included."""
     # Arithmetic on a Dual gives a Dual, so it marks each entry that a parameter reaches.
     marked = {name: Dual.of(value) for name, value in model.parameters.items()}
-    tied: dict[int, Array] = {}
-    for positions, written in reread(model, marked, set(marked)) if marked else ():
-        marks = np.array([isinstance(number, Dual) for number in written.numbers.flat])
-        tied.update(dict.fromkeys(positions, marks))
-    return tied
+    tables = (_Moving.of(*found) for found in reread(model, marked, set(marked))) if marked else ()
+    return {position: [*table.duals] for table in tables for position in table.positions}
 
 
 def _gap(variable: Variable) -> Fraction:
     """How far the worst row, as written, is from summing to 1."""
     rows = variable.rows if variable.conditional.written is None else variable.conditional.written
-    return Fraction(max(abs(sum(map(exact, row)) - 1) for row in rows.tolist()))
+    return Fraction(max(abs(sum(map(exact_number, row)) - 1) for row in rows.tolist()))
 
 
 def simplest_between(first: Fraction, second: Fraction) -> Fraction:

@@ -49,7 +49,7 @@ class Columns:
     """
 
     def __init__(
-        self, model: Model, order: Sequence[int], tied: Mapping[int, Array], *numbers: Array
+        self, model: Model, order: Sequence[int], tied: Mapping[int, list[int]], *numbers: Array
     ) -> None:
         self.parameters = tuple(model.parameters)
         self.numbers = dict(zip((*_FIELDS, "side"), numbers, strict=True))
@@ -60,8 +60,7 @@ class Columns:
         )
         self.listed = np.ones(self._starts[-1], bool)
         for position, start in zip(order, self._starts, strict=False):
-            if position in tied:
-                self.listed[start : start + len(tied[position])] = ~tied[position]
+            self.listed[start:][tied.get(position, [])] = False
 
     def ranking(self, relative: bool) -> Array:
         """The listed items, by the size of the derivative, which if `relative` is times the smaller side."""

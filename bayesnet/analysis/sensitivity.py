@@ -24,7 +24,6 @@ from bayesnet.inference.derivatives import log_gradients
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.numbers import SAFE
 from bayesnet.inference.problem import upstream
-from bayesnet.language.builder import row_derivatives
 from bayesnet.language.evidence import ByName
 from bayesnet.language.numbers import to_fraction
 from bayesnet.model.conditionals import Array
@@ -164,7 +163,7 @@ def _parameter_row(
     exact: bool,
 ) -> list[Any]:
     dial = Dial(engine, name)
-    changes = row_derivatives(engine.model, name)
+    changes = dial.row_derivatives()
     derivative = 0 * present
     if changes.keys().isdisjoint(pulls):
         return [dial.value, derivative, present, present, dial.value, dial.value, dial.value]

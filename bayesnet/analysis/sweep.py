@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
+from itertools import compress
+from operator import not_
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bayesnet.analysis.digits import told_apart
@@ -130,14 +132,17 @@ def sweep(
     values: Iterable[Any] | None,
     exact: bool,
 ) -> Sweep:
-    """Costs a query per value, and about 130 to search for flips. Raises ImpossibleEvidenceError."""
+    """One run serves all the values, and a few more find each flip. Raises ImpossibleEvidenceError."""
     dial = Dial(engine, parameter)
     asked = grid(*_span(dial)) if values is None else _read_values(values)
     curve = Curve(dial, target, evidence, exact)
-    points = {value: curve.at(value) if values is not None else curve.probe(value) for value in asked}
-    if not any(points.values()):
-        raise impossible(dial.engine_at(asked[0]), evidence)
     tried, flips = curve.search(asked)
+    points = curve.points(asked)
+    if values is not None and not all(points):
+        for value in compress(asked, map(not_, points)):
+            dial.engine_at(value)  # refuses a value that leaves a table invalid
+    if not any(points):
+        raise impossible(dial.engine_at(asked[0]), evidence)
 
     variable = engine.model.variables[target]
     number = Fraction if exact else float
@@ -145,7 +150,7 @@ def sweep(
         dial.name,
         variable.name,
         [number(value) for value in asked],
-        [Distribution(variable, point.posterior) if (point := points[value]) else None for value in asked],
+        [point and Distribution(variable, point.posterior) for point in points],
         [Flip(value, variable.states[before], variable.states[after]) for value, before, after in flips],
         number(dial.value),
         timing_note(engine.model, evidence),

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +19,8 @@ from bayesnet.inference.planning.planner import Goal
 from bayesnet.inference.problem import pose, widened
 from bayesnet.model.conditionals import Array
 from bayesnet.model.evidence import Evidence
+
+_MOST_BYTES = 1 << 27  # larger stacks fall out of the processor's caches, and gain nothing
 
 
 def pair_joints(engine: Engine, target: int, others: Sequence[int], evidence: Evidence) -> Array:
@@ -53,16 +57,18 @@ def pair_joints(engine: Engine, target: int, others: Sequence[int], evidence: Ev
 
 def under_versions(
     engine: Engine, target: int, evidence: Evidence, versions: Mapping[int, Array], count: int, exact: bool
-) -> tuple[Array, Array]:
+) -> tuple[Array, list[Any]]:
     """The target's posterior under each of `count` versions of some variables' rows, which are stacked.
 
-    Gives a row for each version, all 0 where the evidence is impossible, and for floats the log of each
-    version's P(evidence), less a constant. Raises TooLargeError.
+    Gives a row for each version, all 0 where the evidence is impossible, and each version's P(evidence):
+    a Fraction if `exact`, and otherwise its log. Raises TooLargeError if they are too many at once.
     """
     arithmetic, version = engine.arithmetic(exact), len(engine.factors.sizes)
     factors = engine.factors.varied(versions, count, arithmetic)
-    problem = pose(factors, evidence, [target], arithmetic, any_scale=True)
+    problem = pose(factors, evidence, [target], arithmetic)
     schedule = engine.schedule(problem, Goal((version, target)))
+    if count > 1 and (schedule.memory > _MOST_BYTES or schedule.sliced):
+        raise engine.limits.refusal(schedule.memory, schedule.work)
     (array, least, exponent), axes = run(problem, schedule).result, schedule.plan.scopes[-1]
     # Either variable may have no axis: no version matters, or the target's state is known.
     array = array.T if axes == (target, version) else array
@@ -72,4 +78,5 @@ def under_versions(
     if not exact:
         shares[(shares == 1) & (np.count_nonzero(shares, axis=1, keepdims=True) > 1)] = BELOW_ONE
     found[:, slice(None) if target in axes else [problem.fixed.get(target, 0)]] = shares
-    return found, np.zeros(count) + (0 if exact else log_entries(totals).ravel())
+    weights = totals[0] * Fraction(1, problem.unit) if exact else log_entries(totals)
+    return found, weights.ravel().tolist() * (count // len(weights))

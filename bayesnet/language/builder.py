@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -25,7 +24,7 @@ from bayesnet.language.declarations import (
 )
 from bayesnet.language.fields import at, is_empty, known_keys, mapping, plain_copy, text, wrong_shape
 from bayesnet.language.gates import read_chance, read_gate
-from bayesnet.language.parameters import Dual, Numbers, read_parameters
+from bayesnet.language.parameters import Numbers, read_parameters
 from bayesnet.language.states import meant_states
 from bayesnet.language.tables import Axis, Written, read_table
 from bayesnet.model.conditionals import (
@@ -255,24 +254,3 @@ def with_parameters(model: Model, values: Mapping[str, Any]) -> Model:
             variables[position] = variables[position].with_conditional(conditional, first.declaration)
     new.variables = tuple(variables)
     return new
-
-
-def row_derivatives(model: Model, parameter: str) -> dict[int, Array]:
-    """d `rows` / d `parameter` in Fractions, by position, for the variables that depend on the parameter.
-
-    Parameters that are written in terms of this one move with it.
-    """
-    name = parameter_name(model, parameter)
-    values = read_parameters(model.written_parameters, {name: Dual(model.parameters[name], Fraction(1))})
-    moving = {other for other, value in values.items() if isinstance(value, Dual)}
-    derivatives: dict[int, Array] = {}
-    for positions, (numbers, _) in reread(model, values, moving):
-        slopes = np.full(numbers.shape, Fraction(0), dtype=object)
-        for place, row in enumerate(numbers.tolist()):
-            if Dual in map(type, row):
-                duals = [Dual.of(number) for number in row]
-                total = sum(duals[1:], duals[0])
-                steady = total.value == 1 and not total.slope
-                slopes[place] = [(dual if steady else dual / total).slope for dual in duals]
-        derivatives.update(dict.fromkeys(positions, slopes))
-    return derivatives

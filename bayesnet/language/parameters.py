@@ -15,6 +15,7 @@ from bayesnet.language.numbers import NAME, Formula, decimal_fraction, read_numb
 from bayesnet.model.labels import Labels, loose
 
 _RESERVED = ("rest", "in")
+_ZERO = Fraction(0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,10 +24,11 @@ class Dual:
 
     value: Fraction
     slope: Fraction
+    degree: int = 1  # 0 for a constant, 1 for a straight line in the parameter, and more for any other curve
 
     @staticmethod
     def of(number: Any) -> Dual:
-        return number if isinstance(number, Dual) else Dual(exact(number), Fraction(0))
+        return number if isinstance(number, Dual) else Dual(exact(number), _ZERO, 0)
 
     @property
     def numerator(self) -> int:
@@ -44,18 +46,20 @@ class Dual:
 
     def __add__(self, other: Any) -> Dual:
         other = Dual.of(other)
-        return Dual(self.value + other.value, self.slope + other.slope)
+        return Dual(self.value + other.value, self.slope + other.slope, max(self.degree, other.degree))
 
     def __mul__(self, other: Any) -> Dual:
         other = Dual.of(other)
-        return Dual(self.value * other.value, self.slope * other.value + self.value * other.slope)
+        slope = self.slope * other.value + self.value * other.slope
+        return Dual(self.value * other.value, slope, self.degree + other.degree)
 
     def __pow__(self, power: int) -> Dual:
-        slope = power * self.value ** (power - 1) * self.slope if power else Fraction(0)
-        return Dual(self.value**power, slope)
+        slope = power * self.value ** (power - 1) * self.slope if power else _ZERO
+        return Dual(self.value**power, slope, self.degree * (power if power >= 0 else 2))
 
     def __sub__(self, other: Any) -> Dual:
-        return self + Dual.of(other) * -1
+        other = Dual.of(other)
+        return Dual(self.value - other.value, self.slope - other.slope, max(self.degree, other.degree))
 
     def __rsub__(self, other: Any) -> Dual:
         return Dual.of(other) - self
