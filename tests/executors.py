@@ -51,7 +51,7 @@ class Exact(Executor):
 
 
 class Scaled(Executor):
-    needs, safe = ("scaled",), 0.01
+    needs, safe = ("scaled",), 0.03
 
 
 class Wide(Executor):

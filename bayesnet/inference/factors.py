@@ -79,11 +79,11 @@ class Factors:
         return tuple([variable for variable in variables if self.sizes[variable] > 1])
 
     def _made(self, owner: int, rows: Array, least: float, one: Any) -> list[Factor]:
+        made, size = [], self.sizes.__getitem__
         arrays = self.model.variables[owner].conditional.factors(self.model.parents[owner], rows, one)
-        return [
-            (scope, (array.reshape([*map(self.sizes.__getitem__, scope)]), least, 0))
-            for scope, array in zip(self.scopes[owner], arrays, strict=True)
-        ]
+        for number, scope in enumerate(self.scopes[owner]):
+            made.append((scope, (arrays[number].reshape([*map(size, scope)]), least, 0)))
+        return made
 
     def _copy(self) -> Factors:
         new = copy.copy(self)

@@ -35,6 +35,7 @@ Scaled = tuple[Array, float, int]
 _WIDE = np.dtype([("mantissa", np.float64), ("exponent", np.int64)])
 _ZERO_EXPONENT = np.int64(-(2**40))
 _NEGLIGIBLE = -1000  # a term this many powers of two below another is less than SAFE beside it
+_NO_NEED_TO_SCALE = 1e-50
 _TERMS_AT_ONCE = 1 << 16
 
 
@@ -73,7 +74,7 @@ class Arithmetic:
     one: Any = 1.0
 
     def __init__(self, safe: float = SAFE) -> None:
-        self.safe = safe
+        self.safe, self._half_safe = safe, math.sqrt(safe)
 
     def converted(self, rows: Array) -> tuple[Array, float, Any]:
         """Rows in these numbers, the bound on them, and the number that stands for probability 1 in them."""
@@ -113,18 +114,23 @@ class Arithmetic:
 
     def plainly(self, multiply: Any, left: Scaled, right: Scaled) -> Scaled | None:
         """Two tables multiplied by this NumPy function; None if that cannot be done in plain floats."""
-        (a, a_least, a_exponent), (b, b_least, b_exponent) = left, right
-        if a_least * b_least < self.safe:
-            (a, a_least, a_exponent), (b, b_least, b_exponent) = _rescaled(left), _rescaled(right)
-            if a_least * b_least < self.safe:
+        if left[1] * right[1] < self.safe:
+            left, right = _rescaled(left), _rescaled(right)
+            if left[1] * right[1] < self.safe:
                 return None
-        return np.asarray(multiply(a, b), self.dtype), a_least * b_least, a_exponent + b_exponent
+        product = multiply(left[0], right[0])
+        if type(product) is not np.ndarray:  # NumPy unwraps a result without axes
+            product = np.array(product, self.dtype)
+        return product, left[1] * right[1], left[2] + right[2]
 
     def contract(self, left: Scaled, right: Scaled, maximise: bool = False) -> Scaled:
         """As `matmul`, without underflow. With `maximise`, the largest term takes the place of the sum."""
-        found = self.plainly(_max_product if maximise else self.matmul, left, right)
-        plus = np.maximum if maximise else np.add
-        return found or (_contract_wide(plus, left[0], right[0]), 0.0, left[2] + right[2])
+        multiply = _max_product if maximise else self.matmul
+        if (least := left[1] * right[1]) >= self._half_safe:
+            return multiply(left[0], right[0]), least, left[2] + right[2]
+        if found := self.plainly(multiply, left, right):
+            return _rescaled(found)  # once, where a backward pass would do it at each use
+        return _contract_wide(np.maximum if maximise else np.add, left[0], right[0]), 0.0, left[2] + right[2]
 
     def times(self, left: Scaled, right: Scaled) -> Scaled:
         """The product entry by entry, without underflow."""
@@ -149,9 +155,13 @@ class Arithmetic:
         with np.errstate(over="ignore", under="ignore"):
             return np.where(a * b > 0, np.maximum(np.ldexp(a / np.maximum(b, 0.5), powers), TINIEST), 0.0)
 
+    def in_floats(self, table: Scaled) -> Array:
+        """Plain numbers in the table's proportions, which are 0 only where it is."""
+        return table[0] if table[1] else self.shares(table, summed(table))
+
     def posterior(self, table: Scaled) -> list[Any]:
         """A vector divided by its sum, and 1 only where that is certain."""
-        values: list[float] = (table[0] if table[1] else self.shares(table, summed(table))).tolist()
+        values: list[float] = self.in_floats(table).tolist()
         total = sum(values)
         shares = [value / total for value in values]
         if 1.0 in shares and shares.count(0.0) < len(shares) - 1:
@@ -253,14 +263,16 @@ def _rescaled(table: Scaled) -> Scaled:
     """
     array, least, exponent = table
     if not least:
-        values, peak = _aligned(*_parts(array), None)
-        if least_entry(values)[0] < TRUSTED:
+        array, peak = map(np.asarray, _aligned(*_parts(array), None))
+        if (least := least_entry(array)[0]) < TRUSTED:
             return table
-        array, exponent = values, exponent + int(peak.item()) * bool(values.any())
-    shift = math.frexp(array.sum())[1]
-    if shift < 0 or not least:
-        array, exponent = np.ldexp(array, -shift), exponent + shift
-    return array, least_entry(array)[0], exponent
+        exponent += int(peak.item()) * bool(array.any())
+    elif (least := least_entry(array)[0]) > _NO_NEED_TO_SCALE:
+        return array, least, exponent
+    shift = max(math.frexp(array.sum())[1], _NEGLIGIBLE)
+    if shift > 0 and table[1]:
+        return array, least, exponent
+    return np.asarray(array * 2.0**-shift), least * 2.0**-shift, exponent + shift
 
 
 def _wide(values: Array, exponents: Array) -> Array:
@@ -298,7 +310,9 @@ def _terms(left: Array, right: Array) -> Iterator[tuple[Array, Array]]:
 def _max_product(left: Array, right: Array) -> Array:
     if left.shape[2] == 1:
         return FLOATS.matmul(left, right)
-    return np.asarray(reduce(np.maximum, (np.maximum.reduce(a * b, axis=2) for a, b in _terms(left, right))))
+    if left.size * right.shape[2] < _TERMS_AT_ONCE:
+        return np.asarray(np.maximum.reduce(left[..., None] * right[:, None], 2))
+    return np.asarray(reduce(np.maximum, (np.maximum.reduce(a * b, 2) for a, b in _terms(left, right))))
 
 
 def _contract_wide(plus: np.ufunc, left: Array, right: Array) -> Array:

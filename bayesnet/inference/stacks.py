@@ -39,10 +39,11 @@ def pair_joints(engine: Engine, target: int, others: Sequence[int], evidence: Ev
             schedule = engine.schedule(problem, Goal((target,), marginals=tuple(others)))
             if schedule.seconds < sizes[target] * timing.unplanned(len(problem.owners)):
                 result, tables, _, _ = run(problem, schedule)
-                total, parts = summed(result), [*(tables[variable] for variable in others), result]
-                joints = np.column_stack([floats.shares(own, total) for own in parts])
-                if not joints.any():
+                if not floats.in_floats(result).any():
                     raise impossible(engine, evidence)
+                parts = [*(floats.in_floats(tables[v]) for v in others), floats.in_floats(result)[:, None]]
+                joints, widths = np.concatenate(parts, axis=1), [part.shape[1] for part in parts]
+                joints /= np.add.reduceat(joints.sum(axis=0), np.cumsum(widths) - widths).repeat(widths)
                 return joints
 
     belief = queries.posteriors(engine, evidence, [target], any_scale=True)[0][target]

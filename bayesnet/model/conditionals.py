@@ -222,8 +222,8 @@ def least_entry(array: Array) -> tuple[float, bool]:
     """The smallest entry above 0, or 1 if there is none; and whether any entry is 0."""
     if least := array.item(array.argmin()):  # on a small array, argmin is several times quicker than min
         return least, False
-    positive = array[array > 0]
-    return positive.item(positive.argmin()) if len(positive) else 1.0, True
+    # Floats that are not negative sort as their bits do, and taking 1 from those sends 0 to the end.
+    return array.item(np.subtract(array.view(np.uint64), 1).argmin()) or 1.0, True
 
 
 def logs(values: Array) -> Array:

@@ -58,10 +58,12 @@ def backward(
         left, right, _, _, _ = plan.steps[node - inputs]
         array, least, exponent = gradients.pop(node)
         above = array.reshape(left.shape[0], left.shape[1], right.shape[2]), least, exponent
-        for operand, value, (array, least, exponent) in ((left, a, b), (right, b, a)):
+        for operand in left, right:
             if operand.node in taped:
-                other = array.mT, least, exponent
-                gradient = contract(above, other) if operand is left else contract(other, above)
+                if operand is left:
+                    value, gradient = a, contract(above, (b[0].mT, b[1], b[2]))
+                else:
+                    value, gradient = b, contract((a[0].mT, a[1], a[2]), above)
                 yield operand, value, gradient
                 if operand.node >= inputs:
                     if operand.axes is not None:

@@ -81,28 +81,36 @@ def _run_slice(problem: Problem, schedule: Schedule, fixed: dict[int, int], tick
     for variable in fixed:
         if variable in goal.marginals:
             outcome.marginals[variable] = _placed(problem, result, (*kept, variable), fixed)
+    units = range(len(problem.scopes), plan.inputs)
     for operand, value, gradient in backward(plan, tape, arithmetic, taped, tick) if tape else ():
         if operand.node in reads:
-            joint, least, exponent = arithmetic.times(value, gradient)
+            joint, least, exponent = gradient if operand.node in units else arithmetic.times(value, gradient)
             for variable in reads[operand.node]:
                 if len(operand.scope) == 1:
                     outcome.marginals[variable] = joint.ravel(), least, exponent
                 else:
-                    table = joint.reshape([*map(sizes.__getitem__, operand.scope)]), least, exponent
-                    outcome.marginals[variable] = _marginal(table, operand.scope, (*kept, variable))
-        elif goal.gradients and operand.node < len(problem.scopes):
+                    table = joint, least, exponent
+                    outcome.marginals[variable] = _marginal(table, operand.scope, sizes, (*kept, variable))
+        elif goal.gradients and operand.node < units.start:
             array = restored(operand, gradient[0], [sizes[v] for v in plan.scopes[operand.node]])
             scope = problem.scopes[operand.node]
             outcome.gradients[operand.node] = _placed(problem, (array, *gradient[1:]), scope, fixed)
     return outcome
 
 
-def _marginal(table: Scaled, scope: Scope, wanted: Scope) -> Scaled:
-    """The table summed down to the `wanted` variables, in their order."""
-    axes = [*map(scope.index, wanted)]
-    others = [axis for axis in range(len(scope)) if axis not in axes]
-    array, least, exponent = summed(table, tuple(others))
-    return array.transpose(others + axes)[(0,) * len(others)], least, exponent
+def _marginal(table: Scaled, scope: Scope, sizes: Sequence[int], wanted: Scope) -> Scaled:
+    """The table summed down to one or two `wanted` variables, in their order."""
+    shape = [1]  # with the other variables merged into the even axes, which NumPy sums much faster
+    for variable in scope:
+        if variable in wanted:
+            shape += sizes[variable], 1
+        else:
+            shape[-1] *= sizes[variable]
+    array, least, exponent = summed(
+        (table[0].reshape(shape), table[1], table[2]), (0, 2, 4)[: len(wanted) + 1]
+    )
+    array = array.reshape(shape[1::2])
+    return array if scope.index(wanted[0]) <= scope.index(wanted[-1]) else array.T, least, exponent
 
 
 def _placed(problem: Problem, table: Scaled, scope: Scope, fixed: dict[int, int]) -> Scaled:
