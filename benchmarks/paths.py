@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import itertools
+import random
+import statistics
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,19 +18,22 @@ from benchmarks.generated import banded, blanked, chain, declared, naive_bayes
 from benchmarks.inference import cases
 from benchmarks.timing import figure, median_seconds, print_table
 
-SIZE, ROWS = 2000, 1000
+SIZE, ROWS = 3000, 300
 RARE = 1e-3
 
 Jobs = dict[str, Callable[[], object]]
 
 
 def _with_alarms(make: Callable[[int], bn.Network]) -> bn.Network:
-    """Every other variable gets a child that is rarely on, and the first one's prior gets a parameter."""
+    """Every other variable gets a child that is rarely on, and the first one's prior gets a parameter.
+
+    In naive Bayes the alarms hang on the class and all favour one state, so its posterior underflows too.
+    """
     data, generator = declared(make(SIZE)), np.random.default_rng(0)
     for number in range(1, SIZE, 2):
-        chances = RARE * generator.uniform(0.1, 1, len(data["variables"]["V0"]["states"]))
-        table = np.column_stack([chances, 1 - chances])
-        data["variables"][f"A{number}"] = {"states": ["on", "off"], "parents": [f"V{number}"], "table": table}
+        chances = RARE * np.sort(generator.uniform(0.1, 1, len(data["variables"]["V0"]["states"])))
+        table, parent = np.column_stack([chances, 1 - chances]), 0 if make is naive_bayes else number
+        data["variables"][f"A{number}"] = {"states": ["on", "off"], "parents": [f"V{parent}"], "table": table}
     data["variables"]["V0"]["prior"][:2] = "rate", "rest"
     return bn.Network.from_dict(data | {"parameters": {"rate": 0.01}})
 
@@ -60,15 +65,18 @@ def _underflow() -> Iterator[list[str]]:
         for both in columns:
             for jobs in both * (20 if "again" in name else 1):
                 jobs[name]()
-            likely, unlikely = (median_seconds(jobs[name], budget=0.7) for jobs in both)
-            row += [figure(1e3 * likely), f"{unlikely / likely:.2f}×"]
+            # In turns, so that a change in the machine's speed falls on both.
+            rounds = [[median_seconds(jobs[name], budget=0.1) for jobs in both] for _ in range(5)]
+            ratio = statistics.median(unlikely / likely for likely, unlikely in rounds)
+            row += [figure(1e3 * statistics.median(likely for likely, _ in rounds)), f"{ratio:.2f}×"]
         yield row
 
 
 def _compiled(path: Path) -> list[str]:
     net = bn.load(path).compile()
     own = cases(net, "same")
-    pairs = itertools.cycle(itertools.pairwise(np.random.default_rng(0).permutation(own[0].asked).tolist()))
+    generator = random.Random(0)
+    pairs = (generator.sample(own[0].asked, 2) for _ in itertools.count())
     evidence, pair = itertools.cycle([case.given for case in own]), next(pairs)
     jobs: list[Callable[[], Any]] = [
         lambda: net.marginals(given=next(evidence)),
@@ -77,16 +85,23 @@ def _compiled(path: Path) -> list[str]:
         lambda: net.joint(next(pairs), next(evidence)),
     ]
     try:
-        marginals, *others = (median_seconds(job, budget=0.7) for job in jobs if job() is not None)
+        for job in jobs:  # long enough for a loop to compile what it can
+            median_seconds(job, budget=2, most=1000)
+        rounds = np.array([[median_seconds(job, budget=0.1) for job in jobs] for _ in range(7)])
     except bn.TooLargeError:
         return [path.name.partition(".")[0], "refused", "", "", ""]
-    return [path.name.partition(".")[0], figure(1e3 * marginals), *(f"{t / marginals:.2f}×" for t in others)]
+    ratios = np.median(rounds[:, 1:] / rounds[:, :1], axis=0)
+    return [
+        path.name.partition(".")[0],
+        figure(1e3 * np.median(rounds[:, 0])),
+        *(f"{r:.2f}×" for r in ratios),
+    ]
 
 
 def run(folder: Path) -> None:
     print_table(
         "After compile(): ms for all marginals, and the others' times beside that",
-        ["Network", "marginals", "most_probable", "joint of two", "the same, of a new pair each time"],
+        ["Network", "marginals", "most_probable", "joint, one pair", "joint, any pair"],
         map(_compiled, sorted(folder.glob("*.bif*"), key=lambda path: len(bn.load(path).variables))),
     )
     with warnings.catch_warnings(action="ignore"):

@@ -11,6 +11,11 @@ from bayesnet.network import engine_of
 
 # Compiling is free, and NumPy so slow that any program beats it.
 EAGER = Timing(planning=1.0, numba=0, tracing=0, tracing_entry=0)
+BATCH_TIMINGS = {
+    "one by one": EAGER._replace(tracing=1e9, case_step=1e9),
+    "case plan": EAGER._replace(tracing=1e9),
+    "circuit": EAGER._replace(lane_product=1e-15),
+}
 WARMING_CALLS = 26  # enough for the whole network's circuit to be traced, and then a question's own
 
 
@@ -106,6 +111,10 @@ class Compiled(Executor):
 
 class CompiledDense(Compiled):
     needs, timing = ("compiled", "dense"), EAGER._replace(product=4e-7)
+
+
+class AllDense(Compiled):
+    timing = EAGER._replace(product=1.0)
 
 
 class CompiledUnderflowing(Compiled):

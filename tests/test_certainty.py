@@ -9,8 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from bayesnet.cli import main
-from bayesnet.inference.timing import Timing
-from tests.executors import Executor
+from tests.executors import BATCH_TIMINGS, Executor
 from tests.oracle import RandomNetwork
 from tests.test_diagram import network, noisy_copy
 
@@ -61,7 +60,7 @@ def test_an_exact_answer_stays_below_1_as_a_log_and_in_json(tmp_path):
 @pytest.mark.parametrize("compiled", [False, True])
 def test_a_scored_row_has_a_log_of_0_only_if_it_is_certain(compiled):
     executor = Executor()
-    executor.timing = Timing(numba=0, tracing=0) if compiled else Timing(planning=0, posing=0, step=0)
+    executor.timing = BATCH_TIMINGS["circuit" if compiled else "one by one"]
     net = executor.network(rare(1e-17))
     frame = pl.DataFrame({"Fault": ["no", None, None, "no"], "Sure": [None, None, "yes", "yes"]})
     if compiled:  # a batch this large is worth a program

@@ -1,9 +1,11 @@
 """Every kind of question, on every executor, against enumeration."""
 
 import math
+from collections import Counter
 from fractions import Fraction
 
 import numpy as np
+import polars as pl
 import pytest
 
 import bayesnet as bn
@@ -12,10 +14,13 @@ from bayesnet.inference import batch
 from bayesnet.inference.derivatives import log_gradients
 from bayesnet.inference.draws import draw_upstream
 from bayesnet.inference.engine import Engine
+from bayesnet.inference.planning.planner import Goal
+from bayesnet.inference.timing import Timing
 from bayesnet.language.evidence import read_evidence
 from bayesnet.network import engine_of
+from benchmarks.generated import blanked, grid
 from tests import executors
-from tests.executors import EAGER, WITH_KERNELS, WITH_NUMPY
+from tests.executors import BATCH_TIMINGS, WITH_KERNELS, WITH_NUMPY
 from tests.oracle import RandomNetwork
 
 
@@ -177,16 +182,6 @@ def test_marginals_that_are_split_by_sink_match_enumeration():
     assert executor.seen["part"] > 100
 
 
-BATCH_TIMINGS = {
-    "one by one": EAGER._replace(planning=0, posing=0, step=0),
-    "case plan": EAGER._replace(tracing=1e9),
-    "circuit": EAGER._replace(lane_product=1e-15),
-    "cases too large for the plan": EAGER._replace(
-        tracing=1e9, planning=1e-9, step=0, posing=0, case_step=0, case_product=1e-9
-    ),
-}
-
-
 @pytest.mark.parametrize("tiny", [False, True], ids=["likely", "underflowing"])
 @pytest.mark.parametrize("path", BATCH_TIMINGS)
 def test_batches_match_enumeration(path, tiny):
@@ -197,7 +192,7 @@ def test_batches_match_enumeration(path, tiny):
             planned.append(goal)
             return super().schedule(problem, goal)
 
-    by_kernel = 0
+    ran = Counter()
     for seed in range(40):
         oracle, rng = RandomNetwork(seed, tiny=tiny), np.random.default_rng(seed)
         model = engine_of(oracle.net).model
@@ -210,8 +205,11 @@ def test_batches_match_enumeration(path, tiny):
         for _ in range(3):  # until even one distinct case has paid for compiling
             planned.clear()
             counts, also_log = batch.expected_counts(engine, columns, codes, weights)
-            by_kernel += not planned
+            left_over = bool(planned)
             found, log_probability = batch.case_posteriors(engine, columns, codes, targets)
+        runner = engine.programs.prepare_batch(Goal(gradients=True), columns, codes, 0)
+        assert bool(runner) != left_over
+        ran["one by one" if runner is None else "circuit" if runner.block > 1 else "case plan"] += 1
         assert also_log == pytest.approx(log_probability, abs=1e-11)
         expected = {v: np.zeros(table.size) for v, table in counts.items()}
         for row, case in enumerate(codes.T):
@@ -230,4 +228,17 @@ def test_batches_match_enumeration(path, tiny):
                 expected[v] += weights[row] * np.array(list(family.values()), float)
         for v, table in counts.items():
             assert table.ravel() == pytest.approx(expected[v])
-    assert by_kernel == 0 if path == "one by one" else by_kernel > 80 or "too large" in path
+    assert ran == {path: 40}
+
+
+def test_a_case_too_large_for_the_case_plan_gets_a_plan_of_its_own():
+    executor = executors.Executor()
+    executor.timing = Timing(numba=0, tracing=1e9)
+    net = executor.network(grid(15))
+    lone = pl.DataFrame({"V14_14": ["s1"]})
+    frame = pl.concat([blanked(net.sample(300, seed=0).cast(pl.String), 0.1), lone], how="diagonal")
+    scored = net.score(frame, "V7_7")
+    assert 1 <= executor.seen["planned"] <= 2
+    for row in -2, -1:
+        expected = net.query("V7_7", frame.drop("V7_7").row(row, named=True))["s0"]
+        assert scored[row, "V7_7=s0"] == pytest.approx(expected, rel=1e-12)

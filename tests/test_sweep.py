@@ -7,6 +7,7 @@ from fractions import Fraction as F
 import pytest
 
 import bayesnet as bn
+from benchmarks.generated import declared, grid
 from tests.test_explain import BLUE
 from tests.test_sensitivity import ARITHMETIC
 
@@ -131,3 +132,48 @@ def test_a_sweep_stays_where_the_tables_are_valid():
 def test_a_bad_sweep_is_refused(parameter, arguments, error, message):
     with pytest.raises(error, match=message):
         bn.example("taxi").sweep(parameter, "Taxi", **arguments)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize("chance", ["p", "1 - p / 2", "q", "p * p", "p / (1 + p)", "(1 - p) ** 3", "p * q"])
+def test_each_point_is_the_query_at_that_value(chance, exact):
+    """Straight lines are filled in without reading the tables again, and other curves are not."""
+    variables = {
+        "A": {"states": ["a", "b", "c"], "prior": ["p / 2", 0.25, "rest"]},
+        "B": {
+            "repeat": 2,
+            "parents": ["A"],
+            "table": {"a": {"yes": chance, "no": "rest"}, "otherwise": "uniform"},
+        },
+        "G": {"noisy_or": {"causes": {"B_1": chance, "B_2": 0.5}, "leak": "q / 4"}},
+        "Apart": {"probability": "p"},
+    }
+    net = bn.Network.from_dict({"parameters": {"p": 0.4, "q": "(1 + p) / 2"}, "variables": variables})
+    values = [0, "1e-40", "1/3", "0.9", 1 - F(1, 10**20), 1]
+    for target, evidence in [
+        ("A", {"given": {"G": "no", "Apart": "no"}}),
+        ("G", {"likelihood": {"B_2": [0.9, 0.2]}, "do": {"A": {"a": 0.5, "c": 0.5}}}),
+        ("B_1", {"given": {"B_1": "yes"}}),
+        ("A", {"do": {"A": "b"}}),
+    ]:
+        found = net.sweep("p", target, values=values, **evidence, exact=exact)
+        for value, posterior in zip(values, found.posteriors, strict=True):
+            try:
+                expected = net.with_parameters(p=value).query(target, **evidence, exact=True)
+            except bn.ImpossibleEvidenceError:
+                assert posterior is None
+            else:
+                assert dict(posterior) == (
+                    dict(expected) if exact else pytest.approx(dict(expected), rel=1e-12, abs=0)
+                )
+
+
+def test_a_sweep_goes_a_few_values_at_a_time_where_all_would_pass_the_limits():
+    data = declared(grid(8)) | {"parameters": {"p": 0.3}}
+    data["variables"]["V4_4"]["table"][0][0] = ["p", "rest"]
+    net, given = bn.Network.from_dict(data), {"V7_7": "s0"}
+    small = net.with_limits(work=20 * net.plan("V0_0", given=given).work)
+    for ours, expected in zip(
+        *(own.sweep("p", "V0_0", given).posteriors for own in (small, net)), strict=True
+    ):
+        assert dict(ours) == pytest.approx(dict(expected), rel=1e-12)

@@ -86,12 +86,12 @@ def _run(
     if not found:
         return shares, log_probability, 0
 
-    make_worker, seconds, least_bytes = found
+    make_worker, seconds, least_bytes, block = found
     room = min(engine.limits.memory, _MOST_BYTES)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads = max(1, min(cores, int(room // (8 * least_bytes))))
     # Tasks do not depend on the number of cores, so that sums repeat on any machine.
-    at_once = 64 * max(1, min(256, int(_TASK_SECONDS / (64 * seconds)), cases // 512))
+    at_once = block * max(1, min(1 << 14, int(_TASK_SECONDS / seconds), cases // 8) // block)
     idle: list[Any] = []
 
     def task(start: int) -> Any:

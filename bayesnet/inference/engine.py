@@ -66,10 +66,6 @@ class Engine:
         """Each variable by name, with where its states start among all states."""
         return {v.name: (v, at) for v, at in zip(self.model.variables, self.model.offsets, strict=False)}
 
-    @cached_property
-    def state_names(self) -> list[tuple[str, ...]]:
-        return [variable.states for variable in self.model.variables]
-
     def arithmetic(self, exact: bool) -> Arithmetic:
         return WHOLE if exact else self.floats
 

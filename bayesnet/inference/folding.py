@@ -50,10 +50,8 @@ def folded(
         scope, (array, least, exponent) = tables[holders[variable][0]]  # type: ignore[misc]
         if scope[-1] != variable:
             axis = scope.index(variable)
-            array, scope = (
-                array.swapaxes(axis, -1),
-                (*scope[:axis], scope[-1], *scope[axis + 1 : -1], variable),
-            )
+            array = array.swapaxes(axis, -1)
+            scope = (*scope[:axis], scope[-1], *scope[axis + 1 : -1], variable)
         table = array, least, exponent
         if array.size > _LARGEST or not (product := arithmetic.plainly(multiply, table, vectors[variable,])):
             return None
@@ -73,11 +71,7 @@ def folded(
                 for other in found[0]:
                     holders[other].remove(number)
                 add(found)
-    for variable in dict.fromkeys(waiting):
-        if (
-            holders[variable]
-            and variable not in summed
-            and (found := product_with_vector(np.multiply, variable))
-        ):
-            tables[holders[variable][0]] = found
+    for scope in [*filter(None, vectors)]:
+        if holders[scope[0]] and (found := product_with_vector(np.multiply, scope[0])):
+            tables[holders[scope[0]][0]] = found
     return [*filter(None, tables), *vectors.items()], summed

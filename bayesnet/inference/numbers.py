@@ -35,7 +35,7 @@ Scaled = tuple[Array, float, int]
 _WIDE = np.dtype([("mantissa", np.float64), ("exponent", np.int64)])
 _ZERO_EXPONENT = np.int64(-(2**40))
 _NEGLIGIBLE = -1000  # a term this many powers of two below another is less than SAFE beside it
-_NO_NEED_TO_SCALE = 1e-50
+_LARGE_ENOUGH = 1e-50  # a table with no smaller entry is left unscaled
 _TERMS_AT_ONCE = 1 << 16
 
 
@@ -129,7 +129,7 @@ class Arithmetic:
         if (least := left[1] * right[1]) >= self._half_safe:
             return multiply(left[0], right[0]), least, left[2] + right[2]
         if found := self.plainly(multiply, left, right):
-            return _rescaled(found)  # once, where a backward pass would do it at each use
+            return _rescaled(found)  # measuring it now spares doing so at each of its uses
         return _contract_wide(np.maximum if maximise else np.add, left[0], right[0]), 0.0, left[2] + right[2]
 
     def times(self, left: Scaled, right: Scaled) -> Scaled:
@@ -267,7 +267,7 @@ def _rescaled(table: Scaled) -> Scaled:
         if (least := least_entry(array)[0]) < TRUSTED:
             return table
         exponent += int(peak.item()) * bool(array.any())
-    elif (least := least_entry(array)[0]) > _NO_NEED_TO_SCALE:
+    elif (least := least_entry(array)[0]) > _LARGE_ENOUGH:
         return array, least, exponent
     shift = max(math.frexp(array.sum())[1], _NEGLIGIBLE)
     if shift > 0 and table[1]:

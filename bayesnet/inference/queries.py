@@ -19,7 +19,7 @@ from bayesnet.inference.execution.passes import run
 from bayesnet.inference.numbers import BELOW_ONE, Chance, summed
 from bayesnet.inference.planning.plan import Phase
 from bayesnet.inference.planning.planner import Goal
-from bayesnet.inference.problem import pose
+from bayesnet.inference.problem import Problem, pose
 from bayesnet.inference.results import Assignment, Distribution, Joint, Marginals
 from bayesnet.model.conditionals import Array, Scope
 from bayesnet.model.evidence import NO_EVIDENCE, Allowed, Evidence, timing_note
@@ -37,32 +37,34 @@ def solve(
 
     `any_scale` says that the probability of the evidence matters only if it is 0.
     """
-    goal, sizes, arithmetic = Goal.posteriors(asked), engine.model.sizes, engine.arithmetic(exact)
-    program = None if exact else engine.programs.find(goal, evidence)
-    if program and engine.programs.beats_planning(program.seconds, asked, evidence):
-        if solution := answers.posteriors(engine.programs, program, goal, evidence):
-            return solution
-        program = None
+    goal, programs = Goal.posteriors(asked), engine.programs
+    if not exact and (solution := answers.posteriors(programs, goal, asked, evidence)):
+        return solution
 
+    arithmetic = engine.arithmetic(exact)
     problem = pose(engine.factors, evidence, asked, arithmetic, any_scale=any_scale)
     jobs = engine.jobs(problem, goal, evidence)
-    seconds = sum([schedule.seconds for _, schedule in jobs])
-    if program and program.seconds < seconds:
-        if solution := answers.posteriors(engine.programs, program, goal, evidence):
+    if not exact:
+        seconds = sum([schedule.seconds for _, schedule in jobs])
+        if solution := answers.posteriors(programs, goal, asked, evidence, by_numpy=seconds):
             return solution
-    elif not exact:
-        engine.programs.charge(goal, evidence, seconds + engine.timing.posed(len(problem.owners)))
+        programs.charge(goal, evidence, seconds + engine.timing.posed(len(problem.owners)))
 
     found: dict[int, list[Any]] = {}
     for part, schedule in jobs:
-        result, tables, _, _ = run(part, schedule)
+        total, tables, _, _ = run(part, schedule)
         if kept := schedule.plan.scopes[-1]:
-            tables, result = {kept[0]: result}, summed(result)
-        chance = arithmetic.chance(result, part.unit)
+            total, tables = summed(total), {kept[0]: total}
+        chance = arithmetic.chance(total, part.unit)
         if chance.log == -math.inf:
             return (), (), chance
         found.update(zip(tables, map(arithmetic.posterior, tables.values()), strict=True))
+    return *_end_to_end(problem, asked, found), chance
 
+
+def _end_to_end(
+    problem: Problem, asked: Scope | range, found: Mapping[int, list[Any]]
+) -> tuple[list[Any], dict[int, int]]:
     values: list[Any] = []
     starts = {}
     for variable in asked:
@@ -70,9 +72,9 @@ def solve(
         if variable in found:
             values += found[variable]
         else:  # it is fixed, or has one state
-            values += [arithmetic.zero] * sizes[variable]
+            values += [problem.arithmetic.zero] * problem.sizes[variable]
             values[starts[variable] + problem.fixed.get(variable, 0)] += 1
-    return values, starts, chance
+    return values, starts
 
 
 def query(engine: Engine, variable: int, evidence: Evidence, exact: bool = False) -> Distribution:
@@ -151,9 +153,8 @@ def _joint(engine: Engine, asked: Scope, evidence: Evidence, exact: bool) -> Arr
         table = run(problem, schedule).result
         found = arithmetic.shares(table, summed(table)), schedule.plan.scopes[-1]
         if not exact:
-            engine.programs.charge(
-                goal, evidence, schedule.seconds + engine.timing.posed(len(problem.owners))
-            )
+            seconds = schedule.seconds + engine.timing.posed(len(problem.owners))
+            engine.programs.charge(goal, evidence, seconds)
 
     shares, free = found
     possible = np.count_nonzero(shares)
@@ -182,16 +183,16 @@ def most_probable(
     asked = [v for v in range(len(model.sizes)) if v not in fixed] if over is None else over
     if found.log >= certainty.NEAR_CERTAIN:
         found = settled(engine, found, Evidence({v: states[v] for v in asked}, {}, {}), evidence)
-    names, state_names = model.labels.names, engine.state_names
-    return Assignment(
-        {names[v]: state_names[v][states[v]] for v in asked}, *found, timing_note(model, evidence)
-    )
+    names, variables = model.labels.names, model.variables
+    named = {names[v]: variables[v].domain.names[states[v]] for v in asked}
+    return Assignment(named, *found, timing_note(model, evidence))
 
 
 def _best_of_joint(engine: Engine, over: Scope, evidence: Evidence, exact: bool) -> answers.Best:
     values = _joint(engine, over, evidence, exact).ravel()
-    value = values.item(position := int(values.argmax()))
-    states = {}
+    # The first of any that tie, whichever way their sums have rounded.
+    position = int((values >= values.max() * (1 if exact else 1 - 1e-13)).argmax())
+    value, states = values.item(position), {}
     for variable in reversed(over):
         position, states[variable] = divmod(position, engine.model.sizes[variable])
     return states, Chance(value, math.log(value))

@@ -1,11 +1,13 @@
-"""Putting a question to a compiled program. Each function gives None where NumPy must answer it instead."""
+"""Putting a question to a compiled program. Each function gives None where NumPy must answer it instead.
+
+`by_numpy` is the time that NumPy would take, once a plan has shown that.
+"""
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Mapping, Sequence
 
 from bayesnet.inference.compiled.programs import Programs
 from bayesnet.inference.numbers import FLOATS, Chance, measured, summed
@@ -13,17 +15,17 @@ from bayesnet.inference.planning.planner import Goal
 from bayesnet.model.conditionals import Array, Scope
 from bayesnet.model.evidence import Evidence
 
-if TYPE_CHECKING:
-    from bayesnet.inference.compiled.program import Program
-
 Positions = Sequence[int] | Mapping[int, int]  # a number for each of some variables
 Best = tuple[Positions, Chance]
 
 
 def posteriors(
-    programs: Programs, program: Program, goal: Goal, evidence: Evidence
+    programs: Programs, goal: Goal, asked: Collection[int], evidence: Evidence, by_numpy: float = 0
 ) -> tuple[list[float], Positions, Chance] | None:
     """The posteriors end to end, where each variable's start, and the chance of the evidence."""
+    program = programs.find(goal, evidence)
+    if program is None or not programs.is_quicker(program.seconds, asked, evidence, by_numpy):
+        return None
     out = program.run(program.evidence(*evidence.applied(programs.sizes)))
     if out is None:
         return None
@@ -37,7 +39,7 @@ def posteriors(
 def joint(programs: Programs, goal: Goal, evidence: Evidence) -> tuple[Array, Scope] | None:
     """The joint posterior, all 0 if the evidence is impossible, and the variables along its axes."""
     program, sizes = programs.find(goal, evidence), programs.sizes
-    if program is None:
+    if program is None or not goal.kept:
         return None
     fixed, weights = evidence.applied(sizes)
     if program.circuit.goal == goal:
@@ -48,7 +50,7 @@ def joint(programs: Programs, goal: Goal, evidence: Evidence) -> tuple[Array, Sc
     free = sorted([v for v in goal.kept if v not in fixed and sizes[v] > 1], key=sizes.__getitem__)
     shape = [sizes[v] for v in free]
     seconds = program.seconds * math.prod(shape[:-1])
-    if not free or not programs.beats_planning(seconds, goal.kept, evidence):
+    if not free or not programs.is_quicker(seconds, goal.kept, evidence):
         return None
     cases = [[*fixed.values(), *states] for states in itertools.product(*map(range, shape[:-1]))]
     out = program.run(program.cases([*fixed, *free[:-1]], cases, weights), only=range(free[-1], free[-1] + 1))
@@ -62,15 +64,13 @@ def joint(programs: Programs, goal: Goal, evidence: Evidence) -> tuple[Array, Sc
 def best(programs: Programs, evidence: Evidence, by_numpy: float = 0) -> Best | None:
     """Every variable's state in the most probable assignment, and its chance given the evidence.
 
-    `by_numpy` is the time that the other way would take, once that is known.
     Only the program from `compile()` is used. It may break a tie differently from NumPy, and an answer
     should not change because a loop has compiled the network. It cannot sum out a gate's helpers first.
     """
     program = programs.whole
     if program is None or evidence.do or programs.has_helpers:
         return None
-    everything = range(len(programs.sizes))
-    if program.seconds > by_numpy and not programs.beats_planning(program.seconds, everything, evidence):
+    if not programs.is_quicker(program.seconds, range(len(programs.sizes)), evidence, by_numpy):
         return None
     loaded = program.evidence(*evidence.applied(programs.sizes))
     out = program.run(loaded, only=range(0))

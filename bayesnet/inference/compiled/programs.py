@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -38,6 +38,15 @@ class _Account:
     spent: float = 0.0  # modelled seconds that a program could have saved
     calls: int = 0
     price: float = 0.0  # of building it, as far as that is known
+
+
+class Runner(NamedTuple):
+    """A way to run a batch."""
+
+    worker: Callable[[float], Worker]  # makes one for a thread that has so many bytes
+    seconds: float  # for one case
+    bytes: float
+    block: int  # it is quickest on a multiple of this many cases
 
 
 class Programs:
@@ -71,13 +80,15 @@ class Programs:
         own = None if goal.marginals == self._everything else self._built(self._own_key(goal, evidence))
         return own or whole or self._built(self._whole_key(frozenset(evidence.do)))
 
-    def beats_planning(self, seconds: float, asked: Collection[int], evidence: Evidence) -> bool:
-        """Whether a program that takes this long is quicker than any new plan for the question could be."""
-        variables = seconds / self._unplanned
+    def is_quicker(
+        self, seconds: float, asked: Collection[int], evidence: Evidence, by_numpy: float = 0
+    ) -> bool:
+        """Whether a program that takes this long beats NumPy's time, or else the time to make a plan."""
+        if by_numpy:
+            return seconds < by_numpy
+        variables, model = seconds / self._unplanned, self._factors.model
         # Counting the variables upstream takes a walk, which a quick program should not wait for.
-        return variables < len(evidence.given) or variables < len(
-            upstream(self._factors.model, evidence, asked)
-        )
+        return variables < len(evidence.given) or variables < len(upstream(model, evidence, asked))
 
     def charge(self, goal: Goal, evidence: Evidence, seconds: float, by_program: bool = False) -> None:
         """Note the time of an answer by NumPy, or by the whole network's program. Compile what is now due."""
@@ -89,13 +100,8 @@ class Programs:
         if not by_program:
             self._charge(self._whole_key(frozenset(evidence.do)), seconds, 1, uses=100)
 
-    def prepare_batch(
-        self, goal: Goal, columns: Sequence[int], codes: Array, distinct: int
-    ) -> tuple[Callable[[float], Worker], float, float] | None:
-        """Compile what these cases repay. Gives a maker of workers, and a case's time and memory in one.
-
-        None if they are best answered one by one.
-        """
+    def prepare_batch(self, goal: Goal, columns: Sequence[int], codes: Array, distinct: int) -> Runner | None:
+        """Compile what these cases repay, and give the quickest way to run them. None is one by one."""
         key, timing = CircuitKey(goal, tuple(columns), frozenset(), _MOST_BATCH_PRODUCTS), self.timing
         seconds = timing.unplanned(len(key.variables(self._factors)) + 2)
         account = self._account((key, "case plan"), len(columns))
@@ -107,27 +113,27 @@ class Programs:
         if not program or program.case_seconds > len(columns) * timing.case_step:
             plan = self._case_plan(key, frozenset(positions[codes.min(axis=1) >= 0].tolist()), codes.shape[1])
             if plan and (own := plan.seconds(columns, codes)) < seconds:
-                found = partial(plan.worker, self._factors, positions), (seconds := own), plan.case_bytes
+                found = Runner(partial(plan.worker, self._factors, positions), own, plan.case_bytes, 1)
+                seconds = own
             self._charge(key, codes.shape[1] * seconds, _FEWEST_CALLS, uses=max(codes.shape[1], 100))
             program = self._built(key)
         if program and program.case_seconds < seconds:
-            return partial(program.worker, positions), program.case_seconds, program.case_bytes
+            return Runner(partial(program.worker, positions), program.case_seconds, program.case_bytes, 64)
         return found
 
     def _case_plan(self, key: CircuitKey, always: frozenset[int], cases: int) -> CasePlan | None:
         from bayesnet.inference.compiled.case_plan import CasePlan
 
+        known: CasePlan | None = self._circuits.get((key, always))
         try:
-            plan = self._circuits.get((key, always)) or CasePlan(
-                self._planner, self._factors, key, always, cases
-            )
+            plan = known or CasePlan(self._planner, self._factors, key, always, cases)
         except TooLargeError:
             return None
         self._circuits.put((key, always), plan, plan.bytes)
         return plan if plan.case_bytes < self._planner.limits.memory else None
 
     def _whole_key(self, forced: frozenset[int]) -> CircuitKey:
-        return CircuitKey(Goal((), (), self._everything), self._everything, forced)
+        return CircuitKey(Goal(marginals=self._everything), self._everything, forced)
 
     def _own_key(self, goal: Goal, evidence: Evidence) -> CircuitKey:
         return CircuitKey(goal, frozenset(evidence.named()), frozenset(evidence.do))
@@ -171,7 +177,6 @@ class Programs:
         if circuit and not (flat := flat_tables(self._factors, circuit.owners))[circuit.zeros].any():
             from bayesnet.inference.compiled.program import Program
 
-            program = self._bound.put(
-                key, Program(circuit, flat[circuit.sources], self.timing), circuit.bytes
-            )
+            program = Program(circuit, flat[circuit.sources], self.timing)
+            self._bound.put(key, program, circuit.bytes)
         return program
