@@ -83,7 +83,7 @@ def _errors_as_json(wanted: bool) -> Iterator[None]:
 
 @contextmanager
 def _system_errors() -> Iterator[None]:
-    """Turns what the system refuses into an error of our own."""
+    """Turns a MemoryError or an OSError, other than a closed pipe, into a BayesNetError."""
     try:
         yield
     except MemoryError:
@@ -106,7 +106,10 @@ def _terminate(number: int, _frame: object) -> None:
 
 @contextmanager
 def _unwinding_on_signals() -> Iterator[None]:
-    """Only the main thread can handle signals. One already handled or ignored, as by nohup, stays so."""
+    """Makes SIGTERM and SIGHUP stop the command as Ctrl-C does, so that temporary files are removed.
+
+    Only the main thread can handle signals. One that is already handled or ignored, as by nohup, stays so.
+    """
     numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
     in_main = threading.current_thread() is threading.main_thread()
     ours = [number for number in numbers if in_main and signal.getsignal(number) == signal.SIG_DFL]
@@ -137,8 +140,8 @@ class _Commands(click.Group):
             formatter.write_dl([(name, entry.summary) for name, entry in COMMANDS.items()])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        # Taken from the bare words, since a usage error comes before any option has been read.
-        ctx.meta[_WANTS_JSON] = "--json" in takewhile("--".__ne__, args)
+        # Look for --json in the raw arguments, since a usage error is raised before options are parsed.
+        ctx.meta[_WANTS_JSON] = "--json" in takewhile(lambda word: word != "--", args)
         with _errors_as_json(ctx.meta[_WANTS_JSON]):
             return super().parse_args(ctx, args)
 

@@ -54,7 +54,7 @@ def against_pgmpy(scenario: Scenario) -> bool:
 
 
 def _sample_questions(scenario: Scenario) -> Iterator[Question]:
-    """For a file without questions: a spread of variables, before and after observing a last descendant."""
+    """For a file without questions: evenly spaced variables, before and after observing a childless one."""
     model = scenario.document.model
     names = model.labels.names
     ask = names[:: -(-len(names) // _SAMPLED_VARIABLES)]
@@ -66,10 +66,11 @@ def _sample_questions(scenario: Scenario) -> Iterator[Question]:
 
 
 def _pgmpy_posterior(model: Model, target: int, evidence: Evidence) -> Array:
-    """pgmpy's variable elimination, on the textbook encoding of the evidence that it lacks or mishandles.
+    """The posterior of `target` by pgmpy's variable elimination.
 
-    An intervention replaces a table by one row. A finding that is not one state of another
-    variable becomes an observed child, whose table holds the weights.
+    pgmpy lacks or mishandles some kinds of evidence, so those are built into the network. An intervention
+    replaces a table by one row. A likelihood, a choice of states or a finding on the target itself
+    becomes an observed child, whose table holds the weights.
     """
     extension, observed = Extension(model), {}
     for variable, forced in evidence.do.items():

@@ -10,23 +10,13 @@ import click
 
 from bayesnet.analysis.report import as_text
 from bayesnet.cli.arguments import EvidenceCommand
-from bayesnet.cli.guard import protect
-from bayesnet.cli.options import (
-    evidence_options,
-    exact_option,
-    json_option,
-    network_options,
-    print_json,
-    read_interventions,
-    read_states,
-)
+from bayesnet.cli.options import evidence_options, exact_option, json_option, print_json, protect, read_pairs
 from bayesnet.display import listed, printable
 from bayesnet.errors import BayesNetError
-from bayesnet.model.labels import Labels
-from bayesnet.network import Network
+from bayesnet.network import Network, engine_of
 
-hypothesis_argument = click.argument("hypothesis", nargs=-1, required=True, metavar="NAME=STATE...")
-top_option = click.option(
+_hypothesis_argument = click.argument("hypothesis", nargs=-1, required=True, metavar="NAME=STATE...")
+_top_option = click.option(
     "--top",
     type=click.IntRange(1),
     metavar="N",
@@ -41,8 +31,7 @@ def _chart_option(shows: str) -> Callable[..., Any]:
 
 
 @click.command(cls=EvidenceCommand)
-@network_options
-@hypothesis_argument
+@_hypothesis_argument
 @evidence_options
 @click.option("--versus", multiple=True, metavar="NAME=STATE", help="Give the odds against this: Car=C.")
 @click.option(
@@ -76,7 +65,7 @@ def explain(
       bayesnet explain taxi Taxi=blue --given Witness=blue --tree taxi.svg
       bayesnet explain monty_hall Car=A --versus Car=C -g Pick=A -g Host=B --show odds
     """
-    claim, rival = read_states(net, hypothesis, "The hypothesis"), read_states(net, versus, "--versus")
+    claim, rival = read_pairs(net, hypothesis, "The hypothesis"), read_pairs(net, versus, "--versus")
     why = net.explain(claim, **evidence, versus=rival or None, exact=exact)
     sections = [name for text in show for name in text.split(",")] or None
     answer = why.to_dict(sections) if as_json else why.text(sections)
@@ -96,13 +85,12 @@ def explain(
 
 
 @click.command("next", cls=EvidenceCommand)
-@network_options
 @click.argument("target")
 @evidence_options
 @click.option(
     "--among", multiple=True, metavar="VARIABLE", help="A candidate. Default: all that are unobserved."
 )
-@top_option
+@_top_option
 @json_option
 def next_observations(
     net: Network,
@@ -122,8 +110,7 @@ def next_observations(
 
 
 @click.command(cls=EvidenceCommand)
-@network_options
-@hypothesis_argument
+@_hypothesis_argument
 @evidence_options
 @click.option(
     "--swing", default="10%", metavar="SIZE", help="How far each number moves. Default: 10%, or 0.1."
@@ -131,7 +118,7 @@ def next_observations(
 @click.option(
     "--relative", is_flag=True, help="Take the swing as a share of each number's distance from its limit."
 )
-@top_option
+@_top_option
 @_chart_option("the tornado")
 @exact_option
 @json_option
@@ -150,13 +137,12 @@ def sensitivity(
       bayesnet sensitivity taxi Taxi=blue --given Witness=blue --chart tornado.svg
       bayesnet sensitivity rare_disease Disease=yes -g Test_1=positive --swing 50% --relative
     """
-    found = net.sensitivity(read_states(net, hypothesis, "The hypothesis"), **evidence, **options)
+    found = net.sensitivity(read_pairs(net, hypothesis, "The hypothesis"), **evidence, **options)
     answer = found.to_dict(top) if as_json else as_text(found.blocks(top))
     _deliver(answer, [] if chart is None else [(chart, found.chart(top))])
 
 
 @click.command(cls=EvidenceCommand)
-@network_options
 @click.argument("parameter")
 @click.argument("target")
 @evidence_options
@@ -195,7 +181,6 @@ def sweep(
 
 
 @click.command(cls=EvidenceCommand)
-@network_options
 @click.argument("a")
 @click.argument("b", required=False)
 @click.option(
@@ -222,16 +207,7 @@ def independent(net: Network, a: str, b: str | None, as_json: bool, **written: t
         text = f"Markov blanket of {printable(a)}: {listed(blanket, len(blanket)) or 'empty'}"
         _deliver({"markov_blanket": blanket} if as_json else text)
         return
-    evidence: dict[str, Any] = {"given": [], "likelihood": [], "do": {}}
-    for kind in ("given", "likelihood"):
-        for text in written[kind]:
-            for name, several in _named(net, text, kind).items():
-                evidence["likelihood" if several else kind].append(name)
-    for text in written["do"]:
-        if _is_bare(net, text):  # which state is forced makes no difference
-            evidence["do"] |= {name: net.variables[name].states[0] for name in _names(net, text)}
-        else:
-            evidence["do"] |= read_interventions(net, [text])
+    evidence = _structural_evidence(net, **written)
     verdict = net.independent(_names(net, a), _names(net, b), **evidence)
     words = {"given": "given", "likelihood": "with partial evidence on", "do": "forcing"}
     context = "".join(f", {words[kind]} {listed([*evidence[kind]])}" for kind in words if evidence[kind])
@@ -243,26 +219,40 @@ def independent(net: Network, a: str, b: str | None, as_json: bool, **written: t
     _deliver({"independent": verdict} if as_json else text)
 
 
+def _structural_evidence(
+    net: Network, given: Sequence[str], likelihood: Sequence[str], do: Sequence[str]
+) -> dict[str, Any]:
+    """The keyword arguments of `Network.independent`, from flags that may name variables without states."""
+    observed: list[str] = []
+    uncertain: list[str] = []
+    forced: dict[str, Any] = {}
+    for text in given:
+        if _is_bare(net, text):
+            observed += _names(net, text)
+        else:
+            [(name, states)] = read_pairs(net, [text], "--given").items()
+            several = isinstance(states, list) and len(set(states)) > 1
+            (uncertain if several else observed).append(name)
+    for text in likelihood:
+        uncertain += _names(net, text if _is_bare(net, text) else text.partition("=")[0])
+    for text in do:
+        if _is_bare(net, text):  # which state is forced makes no difference
+            forced |= {name: net.variables[name].states[0] for name in _names(net, text)}
+        else:
+            forced |= read_pairs(net, [text], "--do")
+    return {"given": observed, "likelihood": uncertain, "do": forced}
+
+
 def _names(net: Network, text: str) -> list[str]:
     """One variable, or several between commas."""
-    labels = Labels(net.variables)
-    parts = [text] if labels.find(text) is not None else text.split(",")
-    return [labels.names[labels.position(part, "a variable")] for part in parts]
+    model = engine_of(net).model
+    parts = text if model.labels.find(text) is not None else text.split(",")
+    return [model.labels.names[v] for v in model.positions(parts)]
 
 
 def _is_bare(net: Network, text: str) -> bool:
     """Whether the text only names variables, with no states."""
-    return "=" not in text or Labels(net.variables).find(text) is not None
-
-
-def _named(net: Network, text: str, kind: str) -> dict[str, bool]:
-    """The variables that a flag names, and for each whether it is left with several states."""
-    if _is_bare(net, text):
-        return dict.fromkeys(_names(net, text), False)
-    if kind == "likelihood":
-        return dict.fromkeys(_names(net, text.partition("=")[0]), False)
-    states = read_states(net, [text], f"--{kind}")
-    return {name: isinstance(allowed, list) and len(set(allowed)) > 1 for name, allowed in states.items()}
+    return "=" not in text or engine_of(net).model.labels.find(text) is not None
 
 
 def _deliver(answer: str | dict[str, Any], pictures: Sequence[tuple[str, Any]] = ()) -> None:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import click
 
+from bayesnet.cli.options import NetworkCommand
 from bayesnet.display import printable, quoted
 from bayesnet.errors import BayesNetError
-from bayesnet.model.labels import Labels
-from bayesnet.network import Network
+from bayesnet.network import Network, engine_of
 
 _ARGUMENTS = "bayesnet.arguments"
 _TAKE_STATES = ("given", "likelihood", "do", "versus")
@@ -19,20 +19,25 @@ _TAKE_STATES = ("given", "likelihood", "do", "versus")
 
 class _Argument(NamedTuple):
     text: str
-    flag: str  # the last flag that took a NAME=STATE since the argument before, if any
+    flag: str  # the last NAME=STATE flag between the previous argument and this one, or empty
 
 
-class EvidenceCommand(click.Command):
-    """A command whose arguments after FILE are names or a hypothesis, for `check_arguments`."""
+class EvidenceCommand(NetworkCommand):
+    """A command whose arguments after FILE are names or a hypothesis, and so may hide a missing flag."""
 
-    allow_extra_args = True  # they are refused once the network can tell what was meant
+    allow_extra_args = True  # refused later, when the network's names allow a better message
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta[_ARGUMENTS] = list(self._arguments(iter(args)))[1:]
         return super().parse_args(ctx, args)
 
+    def open_network(self, ctx: click.Context, file: str) -> Network:
+        net = super().open_network(ctx, file)
+        _check_arguments(ctx, net)
+        return net
+
     def _arguments(self, words: Iterator[str]) -> Iterator[_Argument]:
-        """Click does not say where an argument stood among the options."""
+        """Each argument with the flag before it. Click's own parser does not keep that order."""
         options = [each for each in self.params if isinstance(each, click.Option) and not each.is_flag]
         by_flag = {flag: option for option in options for flag in option.opts}
         last = ""
@@ -42,18 +47,17 @@ class EvidenceCommand(click.Command):
             elif word.startswith("-") and word != "-":
                 flag = word.partition("=")[0] if word.startswith("--") else word[:2]
                 if option := by_flag.get(flag):
-                    list(islice(words, option.nargs - (flag != word)))  # its values
+                    list(islice(words, option.nargs - (flag != word)))  # skip the option's values
                     last = flag if option.name in _TAKE_STATES else last
             else:
                 yield _Argument(word, last)
                 last = ""
 
 
-def check_arguments(net: Network) -> None:
-    """Raises BayesNetError with the flag that an argument of the current command seems to lack."""
-    ctx = click.get_current_context()
-    arguments = ctx.meta.get(_ARGUMENTS, ())
-    labels = Labels(net.variables if any("=" in text for text, _ in arguments) else ())
+def _check_arguments(ctx: click.Context, net: Network) -> None:
+    """Raises BayesNetError with the flag that an argument of the command seems to lack."""
+    arguments = ctx.meta[_ARGUMENTS]
+    labels = engine_of(net).model.labels
     for number, (text, flag) in enumerate(arguments):
         if "=" not in text or labels.find(text) is not None:
             continue

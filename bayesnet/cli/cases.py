@@ -11,8 +11,7 @@ from typing import Any
 import click
 
 from bayesnet.cli.arguments import EvidenceCommand
-from bayesnet.cli.guard import protect
-from bayesnet.cli.options import Command, evidence_options, network_options
+from bayesnet.cli.options import Command, NetworkCommand, evidence_options, protect
 from bayesnet.display import counted, printable
 from bayesnet.errors import BayesNetError
 from bayesnet.extras import require
@@ -44,8 +43,7 @@ def _reading_options(command: Command) -> Command:
     return command
 
 
-@click.command()
-@network_options
+@click.command(cls=NetworkCommand)
 @click.argument("cases", type=Path)
 @click.option("--target", "-t", "targets", multiple=True, metavar="NAME", help="A variable to predict.")
 @_output_option("A .csv, .tsv or .parquet file; or a folder, if CASES is one.")
@@ -64,7 +62,6 @@ def score(net: Network, cases: Path, targets: tuple[str, ...], output: Path, **o
 
 
 @click.command(cls=EvidenceCommand)
-@network_options
 @click.option("-n", "--rows", "n", type=click.IntRange(0), default=1000, show_default=True, help="How many.")
 @_output_option("A .csv, .tsv or .parquet file.")
 @click.option("--seed", type=click.IntRange(0), help="The same seed gives the same cases.")
@@ -77,15 +74,10 @@ def sample(net: Network, evidence: dict[str, Any], n: int, output: Path, seed: i
     click.echo(f"Wrote {counted(n, 'row')} to {printable(str(output))}")
 
 
-@click.command()
-@network_options
+@click.command(cls=NetworkCommand)
 @click.argument("cases", type=Path)
 @_output_option("The learnt network, in the format that the extension names.")
-@click.option(
-    "--pseudocount",
-    type=float,
-    help="Added to every count. Default: follows the tables.",
-)
+@click.option("--pseudocount", type=float, help="Added to every count. Default: follows the tables.")
 @click.option("--prior-weight", type=float, default=0, help="How many cases the present tables are worth.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="For EM's start.")
 @click.option("--max-iterations", type=click.IntRange(1), default=500, show_default=True, help="Of EM.")
@@ -107,11 +99,11 @@ def fit(net: Network, cases: Path, output: Path, **options: Any) -> None:
 
 
 class _Rehearsed(Exception):
-    """Leaves `whole` without replacing its file."""
+    """Raised inside `whole` so that the trial file is thrown away and the output is left as it is."""
 
 
 def _rehearse_saving(net: Network, output: Path) -> None:
-    """Fail now, and not after learning, if the folder, the extension or a name will not do."""
+    """Save a trial copy, so that a bad folder, extension or name is refused before the slow learning."""
     with suppress(_Rehearsed), whole(output) as trial, warnings.catch_warnings(action="ignore"):
         try:
             net.save(trial)

@@ -22,13 +22,7 @@ from bayesnet.scenario import Scenario, load_scenario
 )
 @limit_options
 @json_option
-def check(
-    files: tuple[str, ...],
-    against: str | None,
-    memory_limit: str | None,
-    work_limit: float | None,
-    as_json: bool,
-) -> None:
+def check(files: tuple[str, ...], against: str | None, as_json: bool, **limits: Any) -> None:
     """Check that each FILE is a valid network, that its questions can be answered, and each expect.
 
     It goes on to the next file after a fault, and writes nothing. The exit status is 2 if a file is
@@ -40,17 +34,19 @@ def check(
     """
     if against and as_json:
         raise click.UsageError("--against prints text. Leave out --json.")
+    if against:
+        from bayesnet.cli.against import against_pgmpy
     status = 0
     reports: list[dict[str, Any]] = []
     for file in files:
         try:
             scenario = load_scenario(file)
-            scenario = scenario.with_network(adjusted(scenario.network, (), memory_limit, work_limit))
+            scenario = scenario.with_network(adjusted(scenario.network, **limits))
             summary, unmet = _examine(scenario)
             reports.append({"file": file, "ok": not unmet, "unmet": unmet})
             if not as_json:
                 click.echo("\n  ".join([f"{printable(file)}: {summary}", *unmet]))
-            if (against and not _agrees_with_pgmpy(scenario)) or unmet:
+            if (against and not against_pgmpy(scenario)) or unmet:
                 status = max(status, UNMET)
         except BayesNetError as error:
             complain(error)
@@ -74,9 +70,3 @@ def _examine(scenario: Scenario) -> tuple[str, list[str]]:
     if checks:
         counts.append(f"{len(checks) - len(unmet):,} of {counted(len(checks), 'expectation')} met")
     return f"{'FAILED' if unmet else 'ok'} ({', '.join(counts)})", unmet
-
-
-def _agrees_with_pgmpy(scenario: Scenario) -> bool:
-    from bayesnet.cli.against import against_pgmpy
-
-    return against_pgmpy(scenario)

@@ -9,8 +9,7 @@ from typing import Any
 import click
 
 from bayesnet.cli.arguments import EvidenceCommand
-from bayesnet.cli.guard import protect
-from bayesnet.cli.options import evidence_options, exact_option, network_options
+from bayesnet.cli.options import evidence_options, exact_option, protect, variables_argument
 from bayesnet.display import printable, quoted
 from bayesnet.errors import BayesNetError
 from bayesnet.network import Network
@@ -19,8 +18,7 @@ from bayesnet.render.layout import DIRECTIONS
 
 
 @click.command(cls=EvidenceCommand)
-@network_options
-@click.argument("variables", nargs=-1, metavar="[VARIABLE]...")
+@variables_argument
 @evidence_options
 @click.option(
     "--output",

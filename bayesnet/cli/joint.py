@@ -27,13 +27,13 @@ def joint_text(joint: Joint, cells: Callable[[Probability], Sequence[str]]) -> I
         columns.append([label + " " * (width - cell_len(label)) for label in labels])
     yield "".join(column[0] for column in columns).rstrip()
     left = right = 0
-    for chances, rows in _blocks(joint, [column[1:] for column in columns]):
-        found = {chance: cells(chance) for chance in set(chances)}
-        # The columns only ever widen, which spares a pass over all the rows to measure them.
+    for probabilities, rows in _blocks(joint, [column[1:] for column in columns]):
+        found = {p: cells(p) for p in set(probabilities)}
+        # Columns widen as wider numbers turn up, because measuring all the rows first would take a pass.
         left = max(left, *(len(own[0]) for own in found.values()))
         right = max(right, *(len(own[1]) for own in found.values()))
-        ends = {chance: f"{a:>{left}}  {b:<{right}}  {c}".rstrip() for chance, (a, b, c) in found.items()}
-        yield "".join([f"\n{states}{ends[chance]}" for chance, states in zip(chances, rows, strict=False)])
+        ends = {p: f"{a:>{left}}  {b:<{right}}  {c}".rstrip() for p, (a, b, c) in found.items()}
+        yield "".join([f"\n{states}{ends[p]}" for p, states in zip(probabilities, rows, strict=False)])
 
 
 def joint_json(joint: Joint) -> Iterator[str]:
@@ -46,25 +46,25 @@ def joint_json(joint: Joint) -> Iterator[str]:
         for number, variable in enumerate(joint.variables)
     ]
     before = "["
-    for chances, rows in _blocks(joint, columns):
-        ends = {chance: _json_fields(chance) for chance in set(chances)}
-        pairs = zip(chances, rows, strict=False)
+    for probabilities, rows in _blocks(joint, columns):
+        ends = {p: _json_fields(p) for p in set(probabilities)}
+        pairs = zip(probabilities, rows, strict=False)
         yield before + ",".join([f'\n    {{"states": {{{states}}}, {ends[p]}}}' for p, states in pairs])
         before = ","
     yield "\n  ]"
 
 
-def _json_fields(chance: Probability) -> str:
-    if type(chance) is Fraction:
-        return f'"probability": {nearest_float(chance)!r}, "fraction": "{chance}"'
-    return f'"probability": {chance!r}'
+def _json_fields(probability: Probability) -> str:
+    if type(probability) is Fraction:
+        return f'"probability": {nearest_float(probability)!r}, "fraction": "{probability}"'
+    return f'"probability": {probability!r}'
 
 
 def _blocks(
     joint: Joint, columns: Iterable[Sequence[str]]
 ) -> Iterator[tuple[list[Probability], Iterator[str]]]:
-    """Each block's probabilities, and the text of the combinations from there on."""
+    """Each block's probabilities, with one shared iterator over the text of the rows' states."""
     rows = map("".join, product(*columns))
-    chances = np.asarray(joint)
-    for start in range(0, len(chances), _ROWS_AT_ONCE):
-        yield chances[start : start + _ROWS_AT_ONCE].tolist(), rows
+    probabilities = np.asarray(joint)
+    for start in range(0, len(probabilities), _ROWS_AT_ONCE):
+        yield probabilities[start : start + _ROWS_AT_ONCE].tolist(), rows

@@ -1,12 +1,11 @@
-"""What the commands share: opening FILE, reading evidence from flags, and printing JSON.
+"""What the commands share: opening FILE, reading evidence from flags, guarding inputs, and printing JSON.
 
 A command stacks the decorators above a function that takes `net` and, if it wants them, the rest:
 
-    @click.command(cls=EvidenceCommand)
-    @network_options        # FILE, --set, --memory-limit, --work-limit -> net
-    @evidence_options       # --given, --likelihood, --do -> evidence, as keyword arguments for net
-    @exact_option           # -> exact
-    @json_option            # -> as_json
+    @click.command(cls=NetworkCommand)  # FILE, --set, --memory-limit, --work-limit -> net
+    @evidence_options                   # --given, --likelihood, --do -> evidence, as keywords for net
+    @exact_option                       # -> exact
+    @json_option                        # -> as_json
     def command(net, evidence, exact, as_json): ...
 """
 
@@ -21,51 +20,52 @@ from typing import Any
 
 import click
 
-from bayesnet.cli.arguments import check_arguments
 from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError, UnknownNameError
 from bayesnet.formats.bundled import resolve
 from bayesnet.inference.certainty import nearest_float
-from bayesnet.model.labels import Labels
 from bayesnet.model.variable import Variable
-from bayesnet.network import Network, load
+from bayesnet.network import Network, engine_of, load
+from bayesnet.outputs import AnyPath, protect_inputs
 
 Command = Callable[..., Any]
 
+variables_argument = click.argument("variables", nargs=-1, metavar="[VARIABLE]...")
 exact_option = click.option("--exact", is_flag=True, help="Compute in fractions, with no rounding.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of text.")
 set_option = click.option(
     "--set", "settings", multiple=True, metavar="NAME=VALUE", help="Change a parameter: accuracy=70%."
 )
+_memory_option = click.option("--memory-limit", metavar="SIZE", help="The most memory for one answer: 8GiB.")
+_work_option = click.option(
+    "--work-limit", type=float, metavar="COUNT", help="The most multiply-adds for one answer: 1e13."
+)
 
 
 def limit_options(command: Command) -> Command:
     """Adds `memory_limit` and `work_limit`, for `adjusted`."""
-    command = click.option(
-        "--work-limit", type=float, metavar="COUNT", help="The most multiply-adds for one answer: 1e13."
-    )(command)
-    return click.option("--memory-limit", metavar="SIZE", help="The most memory for one answer: 8GiB.")(
-        command
-    )
+    return _memory_option(_work_option(command))
 
 
-def network_options(command: Command) -> Command:
-    """Turns FILE, --set and the limits into `net`. It goes above `evidence_options` and other arguments."""
+class NetworkCommand(click.Command):
+    """A command that turns FILE, --set and the limits into its function's argument `net`."""
 
-    @functools.wraps(command)
-    def opened(
-        file: str, settings: tuple[str, ...], memory_limit: str | None, work_limit: float | None, **rest: Any
-    ) -> Any:
-        net = load(resolve(file))
-        check_arguments(net)
-        return command(net=adjusted(net, settings, memory_limit, work_limit), **rest)
+    callback: Command
 
-    # Click lists parameters in reverse order of decoration; these go last in the help.
-    own = getattr(opened, "__click_params__", [])
-    opened.__click_params__ = []  # type: ignore[attr-defined]
-    set_option(limit_options(opened))
-    opened.__click_params__ += own  # type: ignore[attr-defined]
-    return click.argument("file")(opened)
+    def __init__(self, **attributes: Any) -> None:
+        super().__init__(**attributes)
+        self.params.insert(0, click.Argument(["file"]))
+        for add_option in (set_option, _memory_option, _work_option):
+            add_option(self)
+
+    def open_network(self, ctx: click.Context, file: str) -> Network:
+        return load(resolve(file))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        rest = dict(ctx.params)
+        net = self.open_network(ctx, rest.pop("file"))
+        net = adjusted(net, rest.pop("settings"), rest.pop("memory_limit"), rest.pop("work_limit"))
+        return ctx.invoke(self.callback, net=net, **rest)
 
 
 def evidence_options(command: Command) -> Command:
@@ -91,22 +91,21 @@ def evidence_options(command: Command) -> Command:
         help="An intervention: Strategy=switch. Jam=yes:0.75,no:0.25 sets a distribution.",
     )
     @functools.wraps(command)
-    def with_evidence(
-        net: Network, given: tuple[str, ...], likelihood: tuple[str, ...], do: tuple[str, ...], **rest: Any
-    ) -> Any:
+    def with_evidence(net: Network, **rest: Any) -> Any:
         evidence = {
-            "given": read_states(net, given, "--given"),
-            "likelihood": _read_pairs(
-                net, likelihood, "--likelihood", functools.partial(_weights, "--likelihood")
-            ),
-            "do": read_interventions(net, do),
+            kind: read_pairs(net, rest.pop(kind), f"--{kind}") for kind in ("given", "likelihood", "do")
         }
         return command(net=net, evidence=evidence, **rest)
 
     return with_evidence
 
 
-def adjusted(net: Network, settings: Iterable[str], memory: str | None, work: float | None) -> Network:
+def adjusted(
+    net: Network,
+    settings: Iterable[str] = (),
+    memory_limit: str | None = None,
+    work_limit: float | None = None,
+) -> Network:
     """The network under --set, --memory-limit and --work-limit."""
     values: dict[str, str] = {}
     for setting in settings:
@@ -117,33 +116,35 @@ def adjusted(net: Network, settings: Iterable[str], memory: str | None, work: fl
             raise BayesNetError(f"--set names {quoted(name)} twice. Keep one.")
     if values:
         net = net.with_parameters(values)
-    return net if memory is None and work is None else net.with_limits(memory=memory, work=work)
+    if memory_limit is None and work_limit is None:
+        return net
+    return net.with_limits(memory=memory_limit, work=work_limit)
 
 
-def read_states(net: Network, texts: Iterable[str], flag: str) -> dict[str, Any]:
-    """`NAME=STATE` or `NAME=STATE,STATE` texts as a mapping. Names and states may contain = and commas."""
-    return _read_pairs(net, texts, flag, _states)
+def protect(outputs: Iterable[AnyPath], *inputs: AnyPath) -> None:
+    """Refuse an output that would replace the running command's network files, or one of `inputs`."""
+    arguments = click.get_current_context().params
+    networks = arguments.get("files") or [arguments["file"]]
+    protect_inputs(outputs, [*map(resolve, networks), *inputs])
 
 
-def read_interventions(net: Network, texts: Iterable[str]) -> dict[str, Any]:
-    """`NAME=STATE` or `NAME=STATE:PROBABILITY,STATE:PROBABILITY` texts as a mapping."""
-    return _read_pairs(net, texts, "--do", _forced)
+def read_pairs(net: Network, texts: Iterable[str], flag: str) -> dict[str, Any]:
+    """The `NAME=VALUE` texts of a flag as a mapping. Names and states may contain = and commas.
 
-
-def _read_pairs(
-    net: Network, texts: Iterable[str], flag: str, read: Callable[[Variable, str], Any]
-) -> dict[str, Any]:
-    labels = Labels(net.variables if texts else ())
+    A value is one or more states, except that --likelihood takes weights, and --do takes either.
+    """
+    read = _READERS.get(flag, _states)
+    model = engine_of(net).model
     found: dict[str, Any] = {}
     for text in texts:
         splits = [(text[: sign.start()], text[sign.end() :]) for sign in re.finditer("=", text)]
         if not splits:
             raise BayesNetError(f"{flag} {quoted(text)} has no = sign. Write it like Witness=blue.")
-        known = [split for split in splits if labels.find(split[0]) is not None] or splits[:1]
+        known = [split for split in splits if model.labels.find(split[0]) is not None] or splits[:1]
         readings, errors = [], []
         for name, value in known:
             try:
-                variable = net.variables[labels.names[labels.position(name, "a variable")]]
+                variable = model.variables[model.position(name)]
                 readings.append((variable.name, read(variable, value)))
             except BayesNetError as error:
                 errors.append(error)
@@ -154,7 +155,7 @@ def _read_pairs(
             raise BayesNetError(f"{flag} {quoted(text)} could be about {names}. Rename one of them.")
         name, value = readings[0]
         if found.setdefault(name, value) != value:
-            either = "" if flag in ("--do", "--likelihood") else "; NAME=A,B allows either state"
+            either = "; NAME=A,B allows either state" if read is _states else ""
             raise BayesNetError(f"{flag} names {quoted(name)} twice. Keep one{either}.")
     return found
 
@@ -177,18 +178,18 @@ def _states(variable: Variable, text: str) -> str | list[str]:
 
 
 def _forced(variable: Variable, text: str) -> str | list[str] | dict[str, str]:
-    """States come first, since a state's name may hold a colon."""
+    """The value of --do. It is tried as states before weights, since a state's name may hold a colon."""
     try:
         return _states(variable, text)
     except UnknownNameError as error:
         if re.search(":|^[^,]*=", text):
-            return _weights("--do", variable, text)
+            return _weights(variable, text, "--do")
         if "," in text and "=" not in text:
             error.remedy = f"For a distribution, write STATE:PROBABILITY for each state. {error.remedy}"
         raise
 
 
-def _weights(flag: str, variable: Variable, text: str) -> dict[str, str] | list[str]:
+def _weights(variable: Variable, text: str, flag: str = "--likelihood") -> dict[str, str] | list[str]:
     """`positive:0.8,negative:0.2`, also with = for :, or the weights alone in the order of states."""
     if not re.search("[:=]", text):
         return text.split(",")
@@ -211,6 +212,9 @@ def _weights(flag: str, variable: Variable, text: str) -> dict[str, str] | list[
             f"with commas between them and a point in decimals. {error.remedy}"
         )
     return weights
+
+
+_READERS: dict[str, Callable[[Variable, str], Any]] = {"--likelihood": _weights, "--do": _forced}
 
 
 def print_json(data: Any) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
@@ -15,20 +15,17 @@ from bayesnet.cli.options import (
     exact_option,
     json_option,
     json_text,
-    network_options,
     print_json,
+    variables_argument,
 )
 from bayesnet.display import Probability, bar, percent, significant, text_table
-from bayesnet.inference.results import Assignment, Distribution, Joint, Marginals
+from bayesnet.inference.results import Assignment, Joint, Marginals
 from bayesnet.network import Network
 from bayesnet.scenario import evidence_chance
 
-_variables_argument = click.argument("variables", nargs=-1, metavar="[VARIABLE]...")
-
 
 @click.command(cls=EvidenceCommand)
-@network_options
-@_variables_argument
+@variables_argument
 @evidence_options
 @click.option("--joint", is_flag=True, help="Give each combination of the variables' states.")
 @click.option("--most-probable", is_flag=True, help="Give the single best combination of states.")
@@ -77,7 +74,12 @@ def _text(
     marginals: Marginals | None, observed: bool, joint: Joint | None, best: Assignment | None, note: str
 ) -> Iterator[str]:
     if marginals is not None:
-        yield text_table([row for each in marginals.values() for row in _rows(each)], "<<><<")
+        rows = (
+            ["" if number else name, state, *_cells(probability)]
+            for name, distribution in marginals.items()
+            for number, (state, probability) in enumerate(distribution.items())
+        )
+        yield text_table(rows, "<<><<")
         if observed:
             yield f"\n\nProbability of the evidence: {evidence_chance(marginals)}"
     if joint is not None:
@@ -86,7 +88,7 @@ def _text(
         yield from joint_text(joint, _cells)
     if best is not None:
         shown = percent(best.probability, best.log_probability)
-        fraction = _chance_json(best.probability).get("fraction", "")
+        fraction = best.probability if isinstance(best.probability, Fraction) else ""
         yield "\n\n" * (joint is not None) + f"Most probable: {shown} {fraction}".rstrip()
         yield "".join(f"\n  {line}" for line in text_table(best.states.items(), "<<").splitlines())
     if note:
@@ -96,10 +98,13 @@ def _text(
 def _json(marginals: Marginals, joint: Joint | None, best: Assignment | None, note: str) -> Iterator[str]:
     data = marginals_json(marginals)
     if best is not None:
-        chance = _chance_json(best.probability)
-        data["most_probable"] = {"states": best.states, **chance, "log_probability": best.log_probability}
+        found: dict[str, Any] = {"states": best.states, "probability": best.probability}
+        if isinstance(best.probability, Fraction):
+            found["fraction"] = str(best.probability)
+        data["most_probable"] = {**found, "log_probability": best.log_probability}
     if note:
         data["note"] = note
+    # The object is left open so that a joint, which may be huge, can be added to it in pieces.
     yield json_text(data).removesuffix("\n}")
     if joint is not None:
         from bayesnet.cli.joint import joint_json
@@ -110,8 +115,7 @@ def _json(marginals: Marginals, joint: Joint | None, best: Assignment | None, no
 
 
 @click.command(cls=EvidenceCommand)
-@network_options
-@_variables_argument
+@variables_argument
 @evidence_options
 @json_option
 def plan(net: Network, variables: tuple[str, ...], evidence: dict[str, Any], as_json: bool) -> None:
@@ -129,25 +133,16 @@ def plan(net: Network, variables: tuple[str, ...], evidence: dict[str, Any], as_
 
 def marginals_json(marginals: Marginals) -> dict[str, Any]:
     """Floats under `marginals`; an exact answer also has its `fractions`, as text."""
-    values: Mapping[str, Any] = {name: dict(each) for name, each in marginals.items()}
-    data = {"marginals": values, "log_probability": marginals.log_probability}
+    values = {name: dict(each) for name, each in marginals.items()}
+    data: dict[str, Any] = {"marginals": values, "log_probability": marginals.log_probability}
     if isinstance(marginals.probability, Fraction):
         data["fractions"] = {name: {s: str(p) for s, p in each.items()} for name, each in values.items()}
     return data
 
 
-def _chance_json(chance: Probability) -> dict[str, Any]:
-    return {"probability": chance, **({"fraction": str(chance)} if isinstance(chance, Fraction) else {})}
-
-
-def _cells(chance: Probability) -> list[str]:
-    if isinstance(chance, Fraction):
-        return [percent(chance), str(chance), bar(chance)]
+def _cells(probability: Probability) -> list[str]:
+    """A probability as a percentage, as a number and as a bar."""
     # Six digits would round a near certainty to 1.
-    digits = repr(chance) if 0.9999994999995 <= chance < 1 else f"{significant(chance, 6):.6g}"
-    return [percent(chance), digits, bar(chance)]
-
-
-def _rows(distribution: Distribution) -> Iterable[list[str]]:
-    for number, (state, chance) in enumerate(distribution.items()):
-        yield ["" if number else distribution.variable.name, state, *_cells(chance)]
+    in_full = isinstance(probability, Fraction) or 0.9999994999995 <= probability < 1
+    number = str(probability) if in_full else f"{significant(probability, 6):.6g}"
+    return [percent(probability), number, bar(probability)]

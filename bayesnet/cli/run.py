@@ -13,8 +13,15 @@ import click
 from rich.cells import cell_len
 
 from bayesnet.cli import UNMET
-from bayesnet.cli.guard import protect
-from bayesnet.cli.options import adjusted, exact_option, json_option, limit_options, print_json, set_option
+from bayesnet.cli.options import (
+    adjusted,
+    exact_option,
+    json_option,
+    limit_options,
+    print_json,
+    protect,
+    set_option,
+)
 from bayesnet.cli.query import marginals_json
 from bayesnet.display import counted, printable
 from bayesnet.errors import BayesNetError
@@ -42,15 +49,7 @@ _LONGEST_SLUG = 48
 @exact_option
 @json_option
 def run(
-    files: tuple[str, ...],
-    out: str,
-    no_draw: bool,
-    form: str,
-    settings: tuple[str, ...],
-    memory_limit: str | None,
-    work_limit: float | None,
-    exact: bool,
-    as_json: bool,
+    files: tuple[str, ...], out: str, no_draw: bool, form: str, exact: bool, as_json: bool, **changes: Any
 ) -> None:
     """Answer each FILE's questions, check each expect, and draw each.
 
@@ -63,10 +62,7 @@ def run(
     if exact:
         sys.set_int_max_str_digits(0)
     # Every file is read before anything is printed or written.
-    scenarios = [
-        each.with_network(adjusted(each.network, settings, memory_limit, work_limit))
-        for each in map(load_scenario, files)
-    ]
+    scenarios = [each.with_network(adjusted(each.network, **changes)) for each in map(load_scenario, files)]
     results = [scenario.run(exact or None) for scenario in scenarios]
     drawings = [
         {} if no_draw else _drawings(*each, Path(out), form)
@@ -126,10 +122,10 @@ def _slug(text: str) -> str:
 
 
 def _stems(files: Iterable[str]) -> Iterator[str]:
-    """A different start for each file's drawings, also where two folders hold files of one name."""
+    """A distinct prefix for the names of each file's drawings, even if two files have the same name."""
     taken: set[str] = set()
     for file in files:
-        # With dashes kept for what follows, one file's names cannot run into another's.
+        # Dashes separate the stem, number and title, so a stem without any cannot clash with another.
         base = _slug(Path(Path(file).name.lower().removesuffix(".gz")).stem).replace("-", "_") or "scenario"
         stem, number = base, 1
         while stem in taken:
@@ -140,10 +136,11 @@ def _stems(files: Iterable[str]) -> Iterator[str]:
 
 
 def _drawings(answers: Answers, stem: str, folder: Path, form: str) -> dict[Path, Answer]:
+    """Each answer under the path of its drawing."""
     drawings = {}
     for number, answer in enumerate(answers, 1):
-        parts = [stem, f"{number:0{len(str(len(answers)))}}", _slug(answer.title)]
-        drawings[folder / f"{'-'.join(filter(None, parts))}.{form}"] = answer
+        name = f"{stem}-{number:0{len(str(len(answers)))}}-{_slug(answer.title)}".removesuffix("-")
+        drawings[folder / f"{name}.{form}"] = answer
     return drawings
 
 

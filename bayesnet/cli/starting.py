@@ -46,7 +46,7 @@ def new(file: str, source: str | None) -> None:
         )
     content = (bundled_path(source) if source else _STARTER).read_bytes()
     try:
-        # Claiming the name first is what rules out overwriting, whoever else is writing.
+        # Creating the file exclusively means that none is overwritten, even one made at the same moment.
         path.touch(exist_ok=False)
     except FileExistsError:
         raise BayesNetError(f"{name} already exists, and is left as it is. Choose another name.") from None
