@@ -13,7 +13,8 @@ from bayesnet.errors import InvalidNetworkError, reason_of
 
 MAX_FILE_BYTES = 256 * 2**20
 _CODECS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
-# Tools declare Unicode, ASCII or Latin-1 whatever they write, so those are read like any other file.
+# Matches the encoding that an XML file declares, unless it is Unicode, ASCII or Latin-1. Tools declare
+# those whatever they really write, so the encoding of such a file is detected instead.
 _XML_ENCODING = re.compile(
     rb"""\s*+<\?xml\s[^>]*?encoding\s*+=\s*+["'](?!utf|us-ascii|iso-8859-1\b|windows-1252)([\w.:-]+)""",
     re.IGNORECASE,
@@ -24,7 +25,8 @@ def encoding_of(content: bytes | bytearray) -> str | None:
     """The codec of some text: Unicode, or else Windows-1252."""
     from charset_normalizer import from_bytes
 
-    # Sampling nothing turns guessing off: the first encoding that fits wins, so UTF-8 is never misread.
+    # chunk_size=0 turns the library's statistical guessing off. The first codec that can decode the
+    # content wins, so UTF-8 is never misread.
     match = from_bytes(
         content, steps=1, chunk_size=0, cp_isolation=_CODECS, preemptive_behaviour=False
     ).best()
@@ -34,7 +36,7 @@ def encoding_of(content: bytes | bytearray) -> str | None:
 def read_text(path: str | PathLike[str]) -> str:
     """The text of a file, gzipped or not, with Unix line ends. Raises InvalidNetworkError."""
     file = os.fspath(path)
-    text = _decoded(_read_bytes(path, file), file)
+    text = _decoded(_read_bytes(file), file)
     if text is None or "\0" in text:
         problem = "this is a binary file, or text in an unknown encoding"
         raise InvalidNetworkError(problem, "Save it as UTF-8 text.", file=file)
@@ -62,10 +64,10 @@ def _decoded(content: bytearray, file: str) -> str | None:
         ) from None
 
 
-def _read_bytes(path: str | PathLike[str], file: str) -> bytearray:
+def _read_bytes(file: str) -> bytearray:
     content = bytearray()
     try:
-        with open(path, "rb") as raw:
+        with open(file, "rb") as raw:
             stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
             while len(content) <= MAX_FILE_BYTES and (chunk := stream.read(2**20)):
                 content += chunk

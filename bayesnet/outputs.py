@@ -37,7 +37,7 @@ def protect_inputs(outputs: Iterable[AnyPath], inputs: Iterable[AnyPath]) -> Non
 
 
 def _lineage(path: AnyPath) -> list[tuple[int, int] | None]:
-    """What identifies the file on its disk, if it exists, and then the same for each folder above it."""
+    """The device and inode of the file and of each folder above it, or None for one that does not exist."""
     from pathlib import Path
 
     def identity(real: Path) -> tuple[int, int] | None:
@@ -45,7 +45,7 @@ def _lineage(path: AnyPath) -> list[tuple[int, int] | None]:
             return (status := real.stat()).st_dev, status.st_ino
         return None
 
-    with suppress(ValueError):  # no path at all, which whoever opens it will say
+    with suppress(ValueError):  # an invalid path is reported later, when it is opened
         real = Path(os.path.realpath(path))
         return list(map(identity, (real, *real.parents)))
     return [None]
@@ -106,7 +106,7 @@ def copy_access(old: Path, new: Path) -> None:
     shutil.copystat(old, new)  # with the access control list, where there is one
     os.utime(new)
     if new.stat().st_gid != status.st_gid:
-        # The rights of the old group are not for another, which gets what everyone has.
+        # The group could not be kept. The new group must not gain its rights, so it gets those of others.
         new.chmod(status.st_mode & ~0o070 | (status.st_mode & 0o007) << 3)
 
 

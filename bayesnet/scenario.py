@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -25,6 +24,7 @@ from bayesnet.inference.results import Distribution, Marginals
 from bayesnet.language.evidence import read_evidence
 from bayesnet.model.evidence import describe_forced
 from bayesnet.model.graph import Model
+from bayesnet.model.labels import Labels
 from bayesnet.network import Network, engine_of
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ class Answer(Mapping[str, Distribution]):
         findings = [finding.describe(model) for finding in evidence.findings(model)]
         forced = [describe_forced(model.variables[v], to) for v, to in evidence.do.items()]
         settings = [f"{name} = {value}" for name, value in question.set.items()]
-        # Likelihoods are relative weights, so with them the total is no probability.
+        # Likelihoods are only relative weights, so evidence that includes one has no probability to show.
         chance = "" if question.likelihood else f", which has probability {evidence_chance(self.marginals)}"
         parts = [("With", settings, ""), ("Do", forced, ""), ("Given", findings, chance)]
         return [f"{word} {listed(items)}{end}" for word, items, end in parts if items]
@@ -122,14 +122,14 @@ class Answer(Mapping[str, Distribution]):
         printer.text(repr(self))
 
     def _repr_html_(self) -> str:
-        def paragraphs(lines: list[str]) -> str:
+        def paragraphs(*lines: str) -> str:
             return "".join(f"<p>{html_text(line)}</p>" for line in lines if line)
 
         return (
             f"<h3>{html_text(self.title)}</h3>"
-            + paragraphs([" ".join(self.question.description.split()), *self._conditions()])
+            + paragraphs(" ".join(self.question.description.split()), *self._conditions())
             + self.marginals._repr_html_()
-            + paragraphs(list(map(str, self.checks)))
+            + paragraphs(*map(str, self.checks))
             + (self.explanation.html(self.question.show) if self.explanation is not None else "")
         )
 
@@ -171,12 +171,19 @@ class Scenario:
         With `exact` as None, answers are Fractions where that is cheap. An unmet `expect` raises
         nothing: see `ok` and each answer's `checks`.
         """
+        from bayesnet.language.fields import placed
         from bayesnet.language.questions import Question
 
         answers = Answers()
         for number, question in enumerate(self.questions or [Question(ask=tuple(self.network.variables))]):
-            with self._placing(number):
+            try:
                 answers.append(_answer(self.network, question, exact))
+            except (ImpossibleEvidenceError, TooLargeError) as error:
+                error.args = (f"{self.place(number)}: {error}",)
+                raise
+            except BayesNetError as error:
+                with self.document.locating():
+                    raise placed(error, "questions", number) from None
         return answers
 
     def with_network(self, network: Network) -> Scenario:
@@ -187,19 +194,6 @@ class Scenario:
         """The file and line of the question at this position, or of `keys` in it."""
         line = self.document.line_of(("questions", number, *keys)) if self.questions else None
         return self.document.file + (f", line {line}" if line else "")
-
-    @contextmanager
-    def _placing(self, number: int) -> Iterator[None]:
-        try:
-            yield
-        except (ImpossibleEvidenceError, TooLargeError) as error:
-            error.args = (f"{self.place(number)}: {error}",)
-            raise
-        except BayesNetError as error:
-            from bayesnet.language.fields import placed
-
-            with self.document.locating():
-                raise placed(error, "questions", number) from None
 
     def __repr__(self) -> str:
         name = printable(self.network.title) or self.document.file
@@ -229,7 +223,6 @@ def _scenario(network: Network, document: Document) -> Scenario:
 def _question(model: Model, written: Any) -> Question:
     from bayesnet.language.fields import find
     from bayesnet.language.questions import read_question
-    from bayesnet.model.labels import Labels
 
     question = read_question(model, written)
     if question.show:
@@ -269,4 +262,5 @@ def evidence_chance(marginals: Marginals) -> str:
 
 
 def wrapped(prose: str) -> list[str]:
+    """A description as printable lines that fit a terminal."""
     return textwrap.wrap(printable(" ".join(prose.split())), _WIDTH, break_on_hyphens=False)
