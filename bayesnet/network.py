@@ -1,4 +1,7 @@
-"""The front door: thin methods over the layers below, which are imported when first needed."""
+"""The public `Network`. Its methods turn names into positions and call the layers below.
+
+Slow or optional layers are imported when first needed.
+"""
 
 from __future__ import annotations
 
@@ -101,7 +104,7 @@ class Network:
         return Network(self._engine.with_limits(self._engine.limits.changed(memory, work)), self._fit_report)
 
     def compile(self) -> Network:
-        """A network that has paid up front, about a second, for the fastest repeated queries."""
+        """A network compiled for the fastest repeated queries. Compiling takes about a second."""
         return Network(self._engine.compiled(), self._fit_report)
 
     def query(
@@ -193,9 +196,8 @@ class Network:
         """What `marginals` would cost: the order, work, largest table and memory. Computes nothing."""
         from bayesnet.inference.cost import cost
 
-        return cost(
-            self._engine, read_evidence(self._model, given, likelihood, do), self._positions(variables)
-        )
+        evidence = read_evidence(self._model, given, likelihood, do)
+        return cost(self._engine, evidence, self._positions(variables))
 
     def explain(
         self,
@@ -210,9 +212,8 @@ class Network:
         """Why the hypothesis has its posterior: Bayes' theorem, odds, frequencies and a step per finding."""
         from bayesnet.analysis.explanation import explain
 
-        return explain(
-            self._engine, hypothesis, read_evidence(self._model, given, likelihood, do), versus, exact
-        )
+        evidence = read_evidence(self._model, given, likelihood, do)
+        return explain(self._engine, hypothesis, evidence, versus, exact)
 
     def next_observations(
         self,
@@ -223,7 +224,7 @@ class Network:
         likelihood: ByName | None = None,
         do: ByName | None = None,
     ) -> Observations:
-        """The unobserved variables, by mutual information with `target`. Costs a pass per state of it."""
+        """The unobserved variables, by mutual information with `target`. Costs one pass per target state."""
         from bayesnet.analysis.information import next_observations
 
         evidence = read_evidence(self._model, given, likelihood, do)
@@ -301,18 +302,18 @@ class Network:
         direction: str | None = None,
     ) -> Diagram:
         """A card per variable with its posterior and prior. `.save` writes SVG, PNG, PDF, DOT or HTML."""
-        from bayesnet.render.diagram import draw
+        from bayesnet.render.diagram import draw_series
 
-        return draw(
+        return draw_series(
             self._engine,
-            read_evidence(self._model, given, likelihood, do),
+            [read_evidence(self._model, given, likelihood, do)],
             ask=self._positions(ask) or (),
             exact=exact,
-            title=title,
+            titles=None if title is None else [title],
             focus=self._positions(focus) or (),
             tables=tables,
             direction=direction,
-        )
+        )[0]
 
     def explore(
         self, given: ByName | None = None, *, likelihood: ByName | None = None, do: ByName | None = None
@@ -380,9 +381,8 @@ class Network:
         """As `sample`, straight into a CSV, TSV or Parquet file."""
         from bayesnet.cases.sampling import sample_file
 
-        sample_file(
-            self._engine, output, n, read_evidence(self._model, given, likelihood, do), seed, progress
-        )
+        evidence = read_evidence(self._model, given, likelihood, do)
+        sample_file(self._engine, output, n, evidence, seed, progress)
 
     def fit(
         self,
@@ -446,7 +446,7 @@ class Network:
 
 
 def engine_of(network: Network) -> Engine:
-    """What lies behind the front door, for scenarios and commands."""
+    """The network's engine, for scenarios and commands. It is not part of the public interface."""
     return network._engine
 
 

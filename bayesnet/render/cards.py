@@ -101,7 +101,7 @@ def card(name: str, variable: int, shown: Sequence[Line], view: View, asked: boo
     for line in shown:
         p, q = share(now, line.states), None if before is None else share(before, line.states)
         value = percent(p) if p else "" if settled else "ruled out"
-        # A forced state is not "unchanged", though the thin bars may keep the intervention.
+        # The thin bars may include the intervention. Calling the forced state "unchanged" would mislead.
         was = "" if q is None or unchanged or not value or (forced and q == 1) else _was(p, q)
         rows.append(
             Row(line.name, p, q, value, _fraction(p), was, line.states == leaders and len(leaders) == 1)
@@ -110,7 +110,7 @@ def card(name: str, variable: int, shown: Sequence[Line], view: View, asked: boo
 
 
 def label(own: Card, series: Sequence[Card], table: Table | None) -> str:
-    """The card as a label, as large as it is anywhere in its `series` so that the layout holds still."""
+    """The card as a label. It is as large as any in its `series`, so that all steps get the same layout."""
     look = own.look
     rows = [row for other in series for row in other.rows]
     reserve = len(series) > 1
@@ -150,7 +150,7 @@ def room(texts: Iterable[str], size: float) -> int:
 
 
 def _was(now: Probability, before: Probability) -> str:
-    """Nothing for a change that rounding hides: "53.5% was 53.5%" reads like a fault."""
+    """The note on the earlier value. It is empty if rounding hides the change, to avoid "5% was 5%"."""
     if _same(now, before):
         return "unchanged"
     return "" if percent(now) == percent(before) else f"was {percent(before)}"

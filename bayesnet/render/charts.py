@@ -6,7 +6,6 @@ import io
 import math
 import warnings
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,15 +32,7 @@ class Chart(Picture):
         super().__init__("", printable(summary))
         self.figure = figure
 
-    @cached_property
-    def svg(self) -> str:
-        drawn = self._drawn("svg").decode()
-        return drawn[drawn.index("<svg") :]
-
-    def _content(self, form: str) -> bytes:
-        return self.svg.encode() if form == "svg" else self._drawn(form)
-
-    def _drawn(self, form: str) -> bytes:
+    def _render(self, form: str) -> bytes:
         # Without dates and random ids, the same chart gives the same file.
         metadata = {
             "svg": dict.fromkeys(("Date", "Creator", "Format", "Type")),
@@ -112,10 +103,8 @@ def tornado(subject: str, swing: str, posterior: Probability, bars: Sequence[Bar
     axes.axvline(centre, color=theme.INK, linewidth=1)
     axes.set_yticks(range(len(bars)), names)
     axes.set_ylim(max(len(bars), 1) - 0.5, -0.5)
-    low, high = (
-        float(min([centre, *(b.low.posterior for b in bars)])),
-        float(max([centre, *(b.high.posterior for b in bars)])),
-    )
+    low = min([centre, *(float(bar.low.posterior) for bar in bars)])
+    high = max([centre, *(float(bar.high.posterior) for bar in bars)])
     margin = 0.2 * (high - low) or 0.05
     axes.set_xlim(low - margin, high + margin)
     _percent_axis(axes.xaxis)
@@ -152,7 +141,7 @@ def curves(
         lines += axes.plot(xs, ys, color=colour, clip_on=False, **style)
     marks = [(*flip, theme.INK) for flip in flips] + [(*now, theme.MUTED)] * (low <= float(now[0]) <= high)
     stretched = _stretch_ends(axes, low, high, [float(value) for value, _ in flips])
-    # Two labels point away from each other, and more take turns on three lines, so that none collide.
+    # To avoid collisions, two labels are aligned away from each other, and more are spread over three lines.
     for rank, (value, text, colour) in enumerate(sorted(marks)):
         axes.axvline(float(value), color=colour, linewidth=1, linestyle="-" if colour == theme.INK else ":")
         align = "center" if len(marks) != 2 else ("right", "left")[rank]
@@ -168,7 +157,7 @@ def curves(
 
 
 def _stretch_ends(axes: Any, low: float, high: float, flips: Sequence[float]) -> bool:
-    """Use a log scale towards 0 or 1 if flips crowd there, as an even one would hide them. Says if so."""
+    """Switch to a log scale if a flip is too near 0 or 1 to see on a linear one. Returns whether it did."""
     crowded = (high - low) / 100
     for end, sign, room in (0, 1, low), (1, -1, 1 - high):
         nearest = min((sign * (flip - end) for flip in flips), default=0)
@@ -176,12 +165,9 @@ def _stretch_ends(axes: Any, low: float, high: float, flips: Sequence[float]) ->
             break
     else:
         return False
-    # The scale is even within `unit` of the end, so that the end itself fits on it.
+    # The scale is linear within `unit` of the end, since a pure log scale could not show the end itself.
     unit = 10.0 ** math.floor(math.log10(nearest) - 1)
-    functions = (
-        lambda x: np.arcsinh((x - end) / unit),
-        lambda y: end + unit * np.sinh(y),
-    )
+    functions = (lambda x: np.arcsinh((x - end) / unit), lambda y: end + unit * np.sinh(y))
     axes.set_xscale("function", functions=functions)
     powers = range(math.ceil(math.log10(high - low)), round(math.log10(unit)), -1)
     ticks = [end, *(end + sign * 10.0**power for power in powers[:: len(powers) // 6 + 1])]
@@ -191,7 +177,7 @@ def _stretch_ends(axes: Any, low: float, high: float, flips: Sequence[float]) ->
 
 
 def _canvas(title: str, height: float) -> tuple[Any, Any]:
-    """A figure apart from pyplot, so that no window opens and no global state is kept."""
+    """A figure made without pyplot, so that no window opens and no global state is kept."""
     figure = require("matplotlib.figure", "plots").Figure(
         figsize=(_WIDTH, height), layout="constrained", facecolor=theme.PAPER
     )

@@ -26,7 +26,11 @@ Parameters = tuple[tuple[str, Fraction], ...]
 
 
 class Circuits:
-    """A setting for each choice of parameter values and intervention. The first is the network as it is."""
+    """The settings that a page can show, and their circuits.
+
+    A setting is a choice of parameter values and interventions; the first is the network as it is.
+    Settings share a circuit if they have the same values and intervene on the same variables.
+    """
 
     def __init__(self, engine: Engine) -> None:
         self.circuits: list[dict[str, Any]] = []
@@ -90,7 +94,7 @@ class Circuits:
 
 
 def pack(column: Array) -> str:
-    """Integers as base 64 of their zigzagged steps, seven bits to a byte.
+    """Integers as text: their successive differences, zigzag-encoded as varints, in base 64.
 
     Deflate would be smaller, but a browser inflates only asynchronously, and the page should be
     right from the moment that it has loaded.

@@ -13,8 +13,8 @@ from bayesnet.model.evidence import NO_EVIDENCE, Evidence
 from bayesnet.render import caption, cards, theme
 from bayesnet.render.layout import Layout
 from bayesnet.render.picture import Picture
-from bayesnet.render.tables import Table, table
-from bayesnet.render.view import View, baseline, shown_variables, views
+from bayesnet.render.tables import Table, table_of
+from bayesnet.render.view import View, baseline, shown_variables, views_of
 
 if TYPE_CHECKING:
     from bayesnet.render.page import Page
@@ -26,7 +26,7 @@ _CUT = {"style": "dashed", "color": theme.PURPLE, "arrowhead": "tee", "fontcolor
 
 
 class Subject(NamedTuple):
-    """What a diagram is of, which is all that its page needs."""
+    """The arguments of `build_page`, kept so that a diagram can make its page later."""
 
     engine: Engine
     view: View
@@ -51,33 +51,8 @@ class Diagram(Picture):
 
         return build_page(*self._subject)
 
-    def _content(self, form: str) -> bytes:
-        return self.page().html.encode() if form == "html" else super()._content(form)
-
-
-def draw(
-    engine: Engine,
-    evidence: Evidence,
-    *,
-    ask: Sequence[int] = (),
-    exact: bool | None = None,
-    title: str | None = None,
-    focus: Sequence[int] = (),
-    tables: bool = False,
-    direction: str | None = None,
-) -> Diagram:
-    """The diagram for some evidence. With `exact` as None, a small network gets fractions."""
-    titles = None if title is None else [title]
-    return draw_series(
-        engine,
-        [evidence],
-        ask=ask,
-        exact=exact,
-        titles=titles,
-        focus=focus,
-        tables=tables,
-        direction=direction,
-    )[0]
+    def _render(self, form: str) -> bytes:
+        return self.page().html.encode() if form == "html" else super()._render(form)
 
 
 def draw_series(
@@ -91,14 +66,17 @@ def draw_series(
     tables: bool = False,
     direction: str | None = None,
 ) -> list[Diagram]:
-    """A diagram per evidence, all in one layout. The thin bars of each are the thick bars of the last."""
+    """A diagram per evidence, all in one layout. The thin bars of each are the thick bars of the one before.
+
+    With `exact` as None, a small network gets fractions.
+    """
     model = engine.model
     ask = [*ask, *focus]
     titles = [model.title] * len(evidences) if titles is None else [str(title) for title in titles]
-    with_evidence = set().union(*map(Evidence.named, evidences))
-    shown = shown_variables(model, focus, with_evidence.union(ask))
-    layout = Layout(model, shown, with_evidence, evidences[0].do, direction)
-    frames = views(engine, evidences, shown, exact)
+    named = set().union(*map(Evidence.named, evidences))
+    shown = shown_variables(model, focus, named.union(ask))
+    layout = Layout(model, shown, named, evidences[0].do, direction)
+    views = views_of(engine, evidences, shown, exact)
 
     notes = [f"{len(shown):,} of {len(model.variables):,} variables"] * (len(shown) < len(model.variables))
     notes += [key for kind, key in _KEYS.items() if any(arrow.kind == kind for arrow in layout.arrows)]
@@ -108,26 +86,26 @@ def draw_series(
         first += " the findings, with the intervention" if kept else ", and without the intervention"
     captions = [
         caption.caption(model, view, title, "the step before" if number else first, notes)
-        for number, (view, title) in enumerate(zip(frames, titles, strict=True))
+        for number, (view, title) in enumerate(zip(views, titles, strict=True))
     ]
     graphs = [layout.graph(label=caption.label(own, captions, len(shown))) for own in captions]
 
-    moved = [view.moved_most() for view in frames]
+    moved = [view.moved_most() for view in views]
     for v in shown:
         variable = model.variables[v]
-        lines = cards.lines(variable.states, v, frames, 12 if v in ask or len(shown) <= 8 else 6)
+        lines = cards.lines(variable.states, v, views, 12 if v in ask or len(shown) <= 8 else 6)
         series = [
             cards.card(variable.name, v, lines, view, v in ask, v in most)
-            for view, most in zip(frames, moved, strict=True)
+            for view, most in zip(views, moved, strict=True)
         ]
-        grid = table(model, v) if tables else None
+        table = table_of(model, v) if tables else None
         if tables and all(v in evidence.do for evidence in evidences):
-            grid = Table("its table is cut out", [], 0)
+            table = Table("its table is cut out", [], 0)
         about = ": ".join(filter(None, [variable.title or variable.name, variable.description]))
         for graph, card in zip(graphs, series, strict=True):
             graph.node(
                 layout.ids[v],
-                cards.label(card, series, grid),
+                cards.label(card, series, table),
                 color=card.look.border,
                 fillcolor=card.look.fill,
                 penwidth=f"{card.look.pen:g}",
@@ -137,14 +115,14 @@ def draw_series(
     for arrow in layout.arrows:
         cut = [not evidence.do.keys().isdisjoint(arrow.heads) for evidence in evidences]
         word = {"label": " shared cause"} if arrow.kind == "shared" else {}
-        if any(cut):  # the word takes up its room in every frame
+        if any(cut):  # an invisible label where it is not cut keeps the layout the same in every diagram
             word = {"label": " cut", "fontcolor": "transparent"}
         ends = {"arrowtail": "tee"} if arrow.kind == "shared" else {}
         for graph, is_cut in zip(graphs, cut, strict=True):
             layout.connect(graph, arrow, **(word | _CUT | ends if is_cut else word))
     return [
         Diagram(graph.source, Subject(engine, view, ask, title, layout, tables))
-        for graph, view, title in zip(graphs, frames, titles, strict=True)
+        for graph, view, title in zip(graphs, views, titles, strict=True)
     ]
 
 
@@ -154,9 +132,9 @@ def preview(engine: Engine) -> dict[str, str]:
     arrows = sum(map(len, model.parents))
     if len(model.variables) <= MAX_PREVIEW_VARIABLES and arrows <= 2 * MAX_PREVIEW_VARIABLES:
         quick = Engine(model, engine.limits.changed(None, min(engine.limits.work, _PREVIEW_WORK)))
-        # Whoever follows the summary's advice gets the error itself.
+        # A failure falls back on the summary. It suggests `.draw()`, which will show the error.
         with suppress(BayesNetError):
-            return {"image/svg+xml": draw(quick, NO_EVIDENCE).svg}
+            return {"image/svg+xml": draw_series(quick, [NO_EVIDENCE])[0].svg}
     summary = f"{len(model.variables):,} variables and {arrows:,} arrows: {listed(model.labels.names)}"
     return {
         "text/html": f"<p><b>{html_text(model.title or 'Network')}</b> {html_text(summary)}</p>"

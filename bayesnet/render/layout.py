@@ -30,7 +30,7 @@ class Arrow(NamedTuple):
     child: int
     # An indirect one stands for a path through hidden variables, and a shared one for a hidden cause of both.
     kind: Literal["direct", "indirect", "shared"]
-    tiers: int
+    tiers: int = 1  # the fewest that it spans
 
     @property
     def heads(self) -> tuple[int, ...]:
@@ -56,14 +56,17 @@ class Layout:
         self.shown = shown
         self.ids = {v: _identifier(model.variables[v].name, v) for v in shown}
         place = {v: number for number, v in enumerate(model.order)}
-        # A link runs down the tiers like any arrow. Graphviz can crash on edges that leave the tiers free.
+        # A shared cause's link points from the earlier variable to the later, and sets tiers as any arrow
+        # does, because Graphviz can crash on edges that do not constrain the tiers.
         links = {tuple(sorted(ends, key=place.__getitem__)) for ends in _links(model, shown, named, forced)}
-        arrows = _arrows(model, shown, named) + [Arrow(a, b, "shared", 1) for a, b in sorted(links)]
+        arrows = _arrows(model, shown, named) + [Arrow(a, b, "shared") for a, b in sorted(links)]
         arrows.sort(key=lambda arrow: place[arrow.child])
         depth = _depths(shown, arrows)
-        self.flow = _flow(direction, Counter(depth[v] for v in {v for arrow in arrows for v in arrow[:2]}))
-        self.arrows = _staggered(arrows, depth, self.flow in ("LR", "RL"))
-        # Graphviz's time goes with the number of tiers that the arrows cross.
+        self.degree = Counter(v for arrow in arrows for v in (arrow.parent, arrow.child))
+        crowd = Counter(depth[v] for v in self.degree)  # the number of connected variables in each tier
+        self.flow = _flow(direction, crowd)
+        self.arrows = self._staggered(arrows, depth, crowd)
+        # Graphviz's running time grows with the number of tiers that the arrows cross.
         self.crossed = sum(
             depth[child] - depth[parent] + tiers - 1 for parent, child, _, tiers in self.arrows
         )
@@ -76,9 +79,9 @@ class Layout:
         gap = 0.5 if count < 20 else 0.8 if self.flow in ("TB", "BT") else 1.8
         settings = {"rankdir": self.flow, "nodesep": "0.3", "ranksep": str(gap)}
         if self.crossed > _TANGLED:
-            # It would spend minutes on straightening arrows that nobody can follow at this size.
+            # Graphviz would spend minutes on straightening arrows that nobody can follow at this size.
             settings |= {"nslimit": "0.5", "mclimit": "0.1", "splines": "line", "outputorder": "edgesfirst"}
-        if count - len({v for arrow in self.arrows for v in arrow[:2]}) > 4:
+        if count - len(self.degree) > 4:
             settings |= {"pack": "20", "packmode": "array_i"}
         return theme.digraph("network", **settings, **attributes)
 
@@ -91,6 +94,23 @@ class Layout:
         if arrow.tiers > 1:
             attributes["minlen"] = str(arrow.tiers)
         graph.edge(self.ids[arrow.parent], self.ids[arrow.child], **attributes)
+
+    def _staggered(self, arrows: Sequence[Arrow], depth: dict[int, int], crowd: Counter[int]) -> list[Arrow]:
+        """Spread a crowded tier's variables that have only one arrow over several tiers.
+
+        Otherwise the children of a hub would make one very long row.
+        """
+        room = max(6, math.isqrt(len(depth))) * (2 if self.flow in ("LR", "RL") else 1)
+        seen: Counter[int] = Counter()
+        staggered = []
+        for arrow in arrows:
+            end = next((v for v in (arrow.child, arrow.parent) if self.degree[v] == 1), None)
+            if end is not None:
+                tier = depth[end]
+                arrow = arrow._replace(tiers=1 + seen[tier] % min(math.ceil(crowd[tier] / room), _MOST_TIERS))
+                seen[tier] += 1
+            staggered.append(arrow)
+        return staggered
 
 
 def _check(count: int, limit: int, things: str) -> None:
@@ -114,7 +134,7 @@ def _arrows(model: Model, shown: Sequence[int], named: Collection[int]) -> list[
     A path through a variable with evidence implies nothing, since the evidence may block it.
     """
     visible = set(shown)
-    nearest: dict[int, set[int]] = {}  # for each variable, the first shown ones on the ways upstream
+    nearest: dict[int, set[int]] = {}  # for each variable, the first shown one on each path upstream
     upstream: dict[int, set[int]] = {}
     arrows = []
     for child in model.order:
@@ -122,11 +142,11 @@ def _arrows(model: Model, shown: Sequence[int], named: Collection[int]) -> list[
         distant = {v for parent in parents if parent not in visible for v in nearest[parent]}
         nearest[child] = distant.union(visible.intersection(parents))
         if child in visible:
-            arrows += [Arrow(parent, child, "direct", 1) for parent in parents if parent in visible]
+            arrows += [Arrow(parent, child, "direct") for parent in parents if parent in visible]
             if len(visible) < len(model.variables):
                 implied = {v for near in nearest[child] for v in upstream[near]}
                 upstream[child] = set() if child in named else implied | nearest[child]
-                arrows += [Arrow(v, child, "indirect", 1) for v in sorted(distant - implied - set(parents))]
+                arrows += [Arrow(v, child, "indirect") for v in sorted(distant - implied - set(parents))]
     return arrows
 
 
@@ -150,7 +170,7 @@ def _links(
 
 
 def _depths(shown: Sequence[int], arrows: Sequence[Arrow]) -> dict[int, int]:
-    """About the tier that Graphviz will put each variable in. The arrows come parents first."""
+    """An estimate of the tier that Graphviz will put each variable in. `arrows` must be parents first."""
     depth = dict.fromkeys(shown, 0)
     for arrow in arrows:
         depth[arrow.child] = max(depth[arrow.child], depth[arrow.parent] + 1)
@@ -170,21 +190,3 @@ def _flow(direction: str | None, crowd: Counter[int]) -> str:
     if str(direction).lower() not in flows:
         raise BayesNetError(f"{quoted(direction)} is no direction. Choose from: {', '.join(DIRECTIONS)}")
     return flows[direction.lower()]
-
-
-def _staggered(arrows: Sequence[Arrow], depth: dict[int, int], sideways: bool) -> list[Arrow]:
-    """Spread the loose ends of a crowded tier over several, or a hub's children make one endless row."""
-    children = Counter(arrow.parent for arrow in arrows)
-    parents = Counter(arrow.child for arrow in arrows)
-    crowd = Counter(depth[v] for v in parents | children)
-    room = max(6, math.isqrt(len(depth))) * (2 if sideways else 1)
-    seen: Counter[int] = Counter()
-    extra: dict[int, int] = {}
-    staggered = []
-    for arrow in arrows:
-        end = next((v for v in (arrow.child, arrow.parent) if parents[v] + children[v] == 1), None)
-        if end is not None and end not in extra:
-            extra[end] = seen[depth[end]] % min(math.ceil(crowd[depth[end]] / room), _MOST_TIERS)
-            seen[depth[end]] += 1
-        staggered.append(arrow if end is None else arrow._replace(tiers=1 + extra[end]))
-    return staggered

@@ -1,4 +1,4 @@
-"""The diagram that can be clicked: one HTML file that needs no server and asks for nothing."""
+"""The diagram that can be clicked: one HTML file that needs no server and makes no requests."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator, Sequence
 from html import escape
 from importlib.resources import files
-from os import PathLike
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -19,7 +18,7 @@ from bayesnet.language.evidence import read_evidence
 from bayesnet.language.questions import Question, read_question
 from bayesnet.model.evidence import Evidence
 from bayesnet.model.graph import Model
-from bayesnet.outputs import whole
+from bayesnet.outputs import AnyPath, whole
 from bayesnet.render.circuits import Circuits
 from bayesnet.render.layout import Layout
 from bayesnet.render.page_cards import scene, text
@@ -36,7 +35,7 @@ class Page:
         self.html = html
         self._title = title
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: AnyPath) -> None:
         """Write the page, whole or not at all."""
         if Path(path).suffix.lower() not in (".html", ".htm"):
             raise BayesNetError(f"{quoted(str(path))} does not end in .html. For a picture, use draw().save.")
@@ -82,7 +81,7 @@ def build_page(
     }
     hidden = len(model.variables) - len(layout.shown)
     html = Template(_asset("page.html")).substitute(
-        scene(model, layout, view, tables)._asdict(),
+        scene(model, layout, view, tables),
         title=text(title),
         note=f" {hidden:,} more variables count, but are not shown; dotted arrows pass through them."
         * bool(hidden)
@@ -101,6 +100,7 @@ def _asset(name: str) -> str:
 
 
 def _opening(setting: int, evidence: Evidence, ask: Sequence[int]) -> dict[str, Any]:
+    """What the page shows on loading, or after a click on a preset."""
     return {
         "setting": setting,
         "given": [

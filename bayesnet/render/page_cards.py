@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-from collections import Counter
 from collections.abc import Sequence
 from html import escape
 from typing import Any, NamedTuple
@@ -17,21 +16,12 @@ from bayesnet.model.graph import Model
 from bayesnet.render.cards import NAME_WIDTH, STATE_WIDTH
 from bayesnet.render.layout import Arrow, Layout
 from bayesnet.render.renderer import render
-from bayesnet.render.tables import table
+from bayesnet.render.tables import table_of
 from bayesnet.render.theme import wrap
 from bayesnet.render.view import View
 
 _MARGIN = 24
 _MOST_ROWS = 12
-
-
-class Scene(NamedTuple):
-    """Markup for a canvas of this many pixels."""
-
-    width: int
-    height: int
-    cards: str
-    arrows: str
 
 
 class _Card(NamedTuple):
@@ -41,8 +31,11 @@ class _Card(NamedTuple):
     content: str
 
 
-def scene(model: Model, layout: Layout, view: View, tables: bool) -> Scene:
-    """Lay out a card for each shown variable. They start at `view`, for readers who run no script."""
+def scene(model: Model, layout: Layout, view: View, tables: bool) -> dict[str, int | str]:
+    """The fields of the page's template: its `cards` and `arrows`, and their `width` and `height` in pixels.
+
+    The cards show `view` from the start, for readers who run no script.
+    """
     cards = {v: _card(model, v, view.now[v], tables) for v in layout.shown}
     graph = layout.graph()
     for v, card in cards.items():
@@ -58,10 +51,9 @@ def scene(model: Model, layout: Layout, view: View, tables: bool) -> Scene:
         return complex(x - left + _MARGIN, top - y + _MARGIN)
 
     centres = {int(node["id"]): point(node["pos"]) for node in placed["objects"]}
-    degree = Counter(v for arrow in layout.arrows for v in arrow[:2])
-    busiest = max(cards, key=degree.__getitem__)
+    busiest = max(cards, key=layout.degree.__getitem__)
     markup = []
-    # Parents come first for the keyboard, a screen reader and the list.
+    # The keyboard, screen readers and the list view follow the order of the markup, so parents come first.
     for v in filter(cards.__contains__, model.order):
         card = cards[v]
         x, y = centres[v].real - card.width / 2, centres[v].imag - card.height / 2
@@ -73,7 +65,7 @@ def scene(model: Model, layout: Layout, view: View, tables: bool) -> Scene:
     edges: list[dict[str, Any]] = placed.get("edges", [])
     arrows = (_arrow(layout.arrows[int(edge["id"])], [*map(point, edge["pos"].split())]) for edge in edges)
     width, height = (math.ceil(side) + 2 * _MARGIN for side in (right - left, top - bottom))
-    return Scene(width, height, "\n".join(markup), "".join(arrows))
+    return {"width": width, "height": height, "cards": "\n".join(markup), "arrows": "".join(arrows)}
 
 
 def text(words: str) -> str:
@@ -87,7 +79,7 @@ def _card(model: Model, v: int, belief: Sequence[Probability], tables: bool) -> 
     name_width = _pixels([line for lines in names for line in lines], 13)
     row_height = max(24, 14 * max(map(len, names)) + 6)
     scrolls = len(names) > _MOST_ROWS
-    # Half a row shows that there is more.
+    # The last visible row is cut in half, to show that the list scrolls.
     rows_height = int(row_height * (_MOST_ROWS - 1.5 if scrolls else len(names)))
     width = max(name_width + 310 + 12 * scrolls, _pixels(heading, 16.5) + 130)
     height = 20 + 18 * len(heading) + rows_height
@@ -97,29 +89,30 @@ def _card(model: Model, v: int, belief: Sequence[Probability], tables: bool) -> 
         rows.append(
             f'<button class="state" type="button" data-variable="{escape(variable.name)}" '
             f'data-state="{escape(state)}" data-probability="{nearest_float(p)!r}">'
-            f'<span class="name">{_lines(lines)}</span>'
+            f'<span class="name">{_escaped(lines)}</span>'
             f'<span class="bars" style="background-size:{float(p):.1%} 11px,0,100% 11px"></span>'
             f'<span class="value">{escape(percent(p))}</span><span class="was"></span></button>'
         )
     about = text(
         ": ".join(filter(None, [variable.title or variable.name, " ".join(variable.description.split())]))
     )
-    title = f'<h2 id="v{v}" title="{about}">{_lines(heading)}</h2>'
+    title = f'<h2 id="v{v}" title="{about}">{_escaped(heading)}</h2>'
     content = f'<div class="heading">{title}<span class="role"></span></div>'
     if variable.parents:
         content += f'<p class="parents">depends on {text(listed(variable.parents))}</p>'
     content += f'<div class="{"scrolls" * scrolls}">{"".join(rows)}</div>'
     if tables:
-        grid = table(model, v)
-        columns = list(zip(*grid.rows, strict=True))
-        align = "<" * grid.conditions + ">" * (len(columns) - grid.conditions)
-        content += f'<div class="table">{text(grid.heading)}{html_table(grid.rows, align, header=True)}</div>'
+        table = table_of(model, v)
+        columns = list(zip(*table.rows, strict=True))
+        align = "<" * table.conditions + ">" * (len(columns) - table.conditions)
+        grid = html_table(table.rows, align, header=True)
+        content += f'<div class="table">{text(table.heading)}{grid}</div>'
         width = max(width, 22 + sum(_pixels(list(column), 13) + 9 for column in columns))
-        height += 24 + 19 * len(grid.rows)
+        height += 24 + 19 * len(table.rows)
     return _Card(width, height, f"--name:{name_width}px;--row:{row_height}px;--rows:{rows_height}px", content)
 
 
-def _lines(lines: list[str]) -> str:
+def _escaped(lines: list[str]) -> str:
     return "\n".join(map(escape, lines))
 
 

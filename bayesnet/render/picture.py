@@ -5,12 +5,11 @@ from __future__ import annotations
 import math
 import re
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 
 from bayesnet.display import encodable, quoted
 from bayesnet.errors import BayesNetError, warn
-from bayesnet.outputs import whole
+from bayesnet.outputs import AnyPath, whole
 from bayesnet.render.renderer import render
 
 MAX_PNG_PIXELS = 64_000_000
@@ -32,18 +31,19 @@ class Picture:
     @cached_property
     def svg(self) -> str:
         """The SVG document. The same input gives the same text."""
-        drawn = render(self.dot, "svg").decode()
+        drawn = self._render("svg").decode()
         # The preamble names a DTD on the web, and would be in the way inside an HTML page.
         return drawn[drawn.index("<svg") :]
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: AnyPath) -> None:
         """Write the picture, whole or not at all, in the format that the extension names."""
-        content = self._content(self.format_of(path))
+        form = self.format_of(path)
+        content = self.svg.encode() if form == "svg" else self._render(form)
         with whole(Path(path)) as temporary:
             temporary.write_bytes(content)
 
     @classmethod
-    def format_of(cls, path: str | PathLike[str]) -> str:
+    def format_of(cls, path: AnyPath) -> str:
         """The format that a file's extension names. Raises BayesNetError if it is none of `formats`."""
         extension = Path(path).suffix[1:].lower()
         form = {"gv": "dot", "htm": "html"}.get(extension, extension)
@@ -52,12 +52,12 @@ class Picture:
             raise BayesNetError(f"{quoted(str(path))} names no picture format. End it with one of: {endings}")
         return form
 
-    def _content(self, form: str) -> bytes:
+    def _render(self, form: str) -> bytes:
         if form == "png":
             return self._png()
         if form == "pdf":
-            return render(_with(self.dot, f'size="{MAX_PDF_INCHES}"'), "pdf")
-        return (self.svg if form == "svg" else self.dot).encode()
+            return render(_with_attribute(self.dot, f'size="{MAX_PDF_INCHES}"'), "pdf")
+        return render(self.dot, "svg") if form == "svg" else self.dot.encode()
 
     def _png(self) -> bytes:
         placed = render(self.dot, "dot").decode()
@@ -71,7 +71,7 @@ class Picture:
                 f"The PNG is shrunk to {width * scale:,.0f} × {height * scale:,.0f} pixels, where its text "
                 "is too small to read. Save it as SVG or PDF, or focus on a few variables."
             )
-        return render(_with(placed, f'dpi="{72 * scale:.3f}"'), "png", layout="nop2")
+        return render(_with_attribute(placed, f'dpi="{72 * scale:.3f}"'), "png", layout="nop2")
 
     def _repr_svg_(self) -> str:
         return self.svg
@@ -80,5 +80,5 @@ class Picture:
         return encodable(f"<{type(self).__name__}{': ' if self._summary else ''}{self._summary}>")
 
 
-def _with(dot: str, attribute: str) -> str:
+def _with_attribute(dot: str, attribute: str) -> str:
     return f"{dot[: dot.rindex('}')]}\t{attribute}\n}}\n"

@@ -64,7 +64,7 @@ def _without_chatter() -> Iterator[None]:
     """
     try:
         descriptor = os.dup(2)
-    except OSError:  # standard error is closed, as in a daemon, so nobody hears them
+    except OSError:  # standard error is closed, as in a daemon, so there is nothing to filter
         yield
         return
     with open(descriptor, "wb", buffering=0) as terminal, tempfile.TemporaryFile() as captured:
@@ -74,5 +74,5 @@ def _without_chatter() -> Iterator[None]:
         finally:
             os.dup2(descriptor, 2)
             captured.seek(0)
-            with suppress(OSError):  # the picture is good even if nobody reads the remarks
+            with suppress(OSError):  # a failure to pass messages on must not lose the picture
                 terminal.write(_CHATTER.sub(b"", captured.read()))

@@ -23,7 +23,7 @@ class Table(NamedTuple):
     conditions: int
 
 
-def table(model: Model, position: int) -> Table:
+def table_of(model: Model, position: int) -> Table:
     """The table as it was declared, or a note of its size if that is too large to read."""
     variable = model.variables[position]
     parents = [model.variables[parent] for parent in model.parents[position]]

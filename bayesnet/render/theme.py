@@ -28,14 +28,11 @@ PURPLE, PURPLE_TINT = "#85399c", "#f6ecfa"
 GOLD = "#e69f00"
 SLATE = "#56718f"
 
-_BREAK = re.compile(r"(?<=[_\-/.,:])(?=\S)|(?<=[a-z])(?=[A-Z])|(\s+)")
-
 
 class _Wrapper(textwrap.TextWrapper):
     """Breaks `snake_case` and `camelCase` between their words, as well as at spaces."""
 
-    def _split(self, text: str) -> list[str]:
-        return [piece for piece in _BREAK.split(text) if piece]
+    wordsep_re = re.compile(r"(?<=[_\-/.,:])(?=\S)|(?<=[a-z])(?=[A-Z])|(\s+)")
 
 
 def wrap(text: str, width: int, most: int = 8) -> list[str]:

@@ -21,7 +21,8 @@ def frequency_tree(
 ) -> Picture:
     """Each group is a name, its cases, and those of them with the evidence; the hypothesis comes first.
 
-    The cases with the evidence flow together at the foot. With `matching_only` there are no others.
+    A box at the foot adds up the cases with the evidence. With `matching_only`, every case has the evidence,
+    so the groups are not split.
     """
     lines = [styled(wrap(clause, 80), 14, bold=True) for clause in conclusion]
     lines += [styled(wrap(note, 90), 11, theme.MUTED) for note in notes if note]
@@ -41,11 +42,8 @@ def frequency_tree(
         label = f'<<table border="0" cellspacing="0" cellpadding="1">{table}</table>>'
         graph.node(node, label, color=theme.BORDER if tint == theme.PAPER else colour, fillcolor=tint)
 
-    box(
-        "all",
-        sum(cases for _, cases, _ in groups),
-        f"cases with {evidence}" if matching_only and evidence else "cases",
-    )
+    population = f"cases with {evidence}" if matching_only and evidence else "cases"
+    box("all", sum(cases for _, cases, _ in groups), population)
     for number, (name, cases, matching) in enumerate(groups):
         group, seen, unseen = (f"{part}{number}" for part in ("group", "with", "without"))
         box(group, cases, name, *(() if number else (theme.BLUE, theme.BLUE_TINT)))

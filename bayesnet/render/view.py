@@ -1,9 +1,10 @@
-"""What a diagram says, before anything is drawn: who is shown, and what is believed of them."""
+"""What a diagram says, before anything is drawn: which variables it shows, and their probabilities."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -24,7 +25,7 @@ Beliefs = dict[int, Sequence[Probability]]
 
 @dataclass(frozen=True)
 class View:
-    """Beliefs under some evidence. `before` is None if they are the prior, or that is past the limits."""
+    """Beliefs under some evidence. `before` is None without evidence, or if it is too costly to compute."""
 
     evidence: Evidence
     now: Beliefs
@@ -33,7 +34,7 @@ class View:
     log_probability: float
 
     def moved_most(self) -> set[int]:
-        """The few variables that the evidence, which does not name them, shifted furthest."""
+        """Of the variables without evidence, the few whose beliefs changed most, by total variation."""
         free = self.now.keys() - self.evidence.named()
         if self.before is None or len(free) < 7:
             return set()
@@ -41,9 +42,9 @@ class View:
         for v in free:
             gaps = [abs(float(p) - float(q)) for p, q in zip(self.now[v], self.before[v], strict=True)]
             shift[v] = round(sum(gaps) / 2, 12)
-        # Those tied with the first to miss out are left out too: the choice among them would be arbitrary.
-        missed = sorted(shift.values(), reverse=True)[math.isqrt(len(free))]
-        return {v for v in free if shift[v] > max(missed, 0.05)}
+        # Variables that tie at the cut-off are all left out, as a choice among them would be arbitrary.
+        cut_off = sorted(shift.values(), reverse=True)[math.isqrt(len(free))]
+        return {v for v in free if shift[v] > max(cut_off, 0.05)}
 
 
 def shown_variables(model: Model, focus: Sequence[int], also: Iterable[int]) -> list[int]:
@@ -55,7 +56,7 @@ def shown_variables(model: Model, focus: Sequence[int], also: Iterable[int]) -> 
     return sorted({*also, *(v for family in families if centre.intersection(family) for v in family)})
 
 
-def views(
+def views_of(
     engine: Engine, evidences: Sequence[Evidence], shown: Sequence[int], exact: bool | None
 ) -> list[View]:
     """A view for each evidence in turn, set against the one before it, and the first against its baseline."""
@@ -64,26 +65,18 @@ def views(
     found: list[View] = []
     for evidence in evidences:
         now, chance = queries.posteriors(engine, evidence, shown, exact)
-        if found:
-            before: Beliefs | None = found[-1].now
-        else:
-            before = _prior(engine, baseline(evidence), shown, exact) if evidence.named() else None
+        before = found[-1].now if found else None
+        if not found and evidence.named():
+            with suppress(TooLargeError):  # the prior can be past the limits when the posterior is not
+                before = queries.posteriors(engine, baseline(evidence), shown, exact)[0]
         chance = queries.settled(engine, chance, evidence, evidence.only([]))
         found.append(View(evidence, now, before, *chance))
     return found
 
 
 def baseline(evidence: Evidence) -> Evidence:
-    """What "was" stands for. With findings it keeps the interventions, to show what the findings did."""
+    """The evidence of the thin bars: the interventions alone if there are findings, and otherwise none."""
     return evidence.only([]) if evidence.given or evidence.likelihood else NO_EVIDENCE
-
-
-def _prior(engine: Engine, evidence: Evidence, shown: Sequence[int], exact: bool) -> Beliefs | None:
-    """Beliefs without findings, or None past the limits, which a posterior may well stay within."""
-    try:
-        return queries.posteriors(engine, evidence, shown, exact)[0]
-    except TooLargeError:
-        return None
 
 
 def share(belief: Sequence[Probability], states: Iterable[int]) -> Probability:
