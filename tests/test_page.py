@@ -319,6 +319,13 @@ def test_a_network_too_large_for_a_page_is_refused(tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_focused_page_counts_its_hidden_variables_in_the_singular_and_plural():
+    none, one, two = (chain(length).draw(focus="V0").page().html for length in (2, 3, 4))
+    assert "more variable" not in none
+    assert "1 more variable counts, but is not shown; dotted arrows pass through it." in one
+    assert "2 more variables count, but are not shown; dotted arrows pass through them." in two
+
+
 def test_too_many_states_for_a_page_are_refused():
     net = network(N={"states": [f"s{i}" for i in range(20_001)], "prior": "uniform"})
     with pytest.raises(bn.TooLargeError, match="20,000"):

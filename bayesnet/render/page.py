@@ -79,13 +79,10 @@ def build_page(
         "presets": presets,
         "start": start,
     }
-    hidden = len(model.variables) - len(layout.shown)
     html = Template(_asset("page.html")).substitute(
         scene(model, layout, view, tables),
         title=text(title),
-        note=f" {hidden:,} more variables count, but are not shown; dotted arrows pass through them."
-        * bool(hidden)
-        + " Two heads mark a shared cause." * any(arrow.kind == "shared" for arrow in layout.arrows),
+        note=_note(model, layout),
         story=_story(model, questions),
         # Without `<`, no name can end the script element or open a comment in it.
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
@@ -97,6 +94,16 @@ def build_page(
 
 def _asset(name: str) -> str:
     return (files("bayesnet.render") / "assets" / name).read_text(encoding="utf-8")
+
+
+def _note(model: Model, layout: Layout) -> str:
+    """The sentences that explain a focused page's hidden variables."""
+    note, hidden = "", len(model.variables) - len(layout.shown)
+    if hidden == 1:
+        note = " 1 more variable counts, but is not shown; dotted arrows pass through it."
+    elif hidden:
+        note = f" {hidden:,} more variables count, but are not shown; dotted arrows pass through them."
+    return note + " Two heads mark a shared cause." * any(arrow.kind == "shared" for arrow in layout.arrows)
 
 
 def _opening(setting: int, evidence: Evidence, ask: Sequence[int]) -> dict[str, Any]:
