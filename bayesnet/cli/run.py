@@ -65,21 +65,22 @@ def run(
     scenarios = [each.with_network(adjusted(each.network, **changes)) for each in map(load_scenario, files)]
     results = [scenario.run(exact or None) for scenario in scenarios]
     drawings = [
-        {} if no_draw else _drawings(*each, Path(out), form)
-        for each in zip(results, _stems(files), strict=True)
+        {} if no_draw else _drawings(answers, stem, Path(out), form)
+        for answers, stem in zip(results, _stems(files), strict=True)
     ]
     protect(path for each in drawings for path in each)
     reports = []
     for file, scenario, answers, own in zip(files, scenarios, results, drawings, strict=True):
         if not as_json:
             click.echo(_text(file, scenario, answers) + "\n")
-        pictures = [] if no_draw else list(_draw(own, Path(out)))
+        if own:
+            _draw(own, Path(out))
         if as_json:
-            questions = list(map(_answer_json, answers))
             about = {"file": file, "title": scenario.network.title, "ok": answers.ok}
-            reports.append({**about, "questions": questions, "diagrams": pictures})
-        elif pictures:
-            click.echo("".join(f"Drew {printable(picture)}\n" for picture in pictures))
+            questions = list(map(_answer_json, answers))
+            reports.append({**about, "questions": questions, "diagrams": list(map(str, own))})
+        elif own:
+            click.echo("".join(f"Drew {printable(str(path))}\n" for path in own))
     checks = [check for answers in results for answer in answers for check in answer.checks]
     unmet = sum(not check.ok for check in checks)
     if as_json:
@@ -144,7 +145,7 @@ def _drawings(answers: Answers, stem: str, folder: Path, form: str) -> dict[Path
     return drawings
 
 
-def _draw(drawings: dict[Path, Answer], folder: Path) -> Iterator[str]:
+def _draw(drawings: dict[Path, Answer], folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -152,4 +153,3 @@ def _draw(drawings: dict[Path, Answer], folder: Path) -> Iterator[str]:
         raise BayesNetError(f"{problem}. Name another, or add --no-draw.") from error
     for path, answer in drawings.items():
         answer.draw().save(path)
-        yield str(path)
