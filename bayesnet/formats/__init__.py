@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gzip
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -13,44 +13,33 @@ from os import PathLike
 
 from bayesnet import files, outputs
 from bayesnet.display import printable, quoted
-from bayesnet.errors import BayesNetError, InvalidNetworkError, warn
+from bayesnet.errors import BayesNetError, InvalidNetworkError
 from bayesnet.model.graph import Model
 
 LineOf = Callable[[tuple[str | int, ...]], int | None]
 
 SCENARIO_EXTENSIONS = (".yaml", ".yml", ".json")
-# Each of these modules has `read(text) -> Draft`.
-_READERS = {
-    ".bif": "bif",
-    ".xml": "xmlbif",
-    ".xmlbif": "xmlbif",
-    ".bifxml": "xmlbif",
-    ".net": "hugin",
-    ".hugin": "hugin",
-    ".oobn": "hugin",
-    ".xdsl": "xdsl",
-    ".dne": "netica",
-    ".dnet": "netica",
-    ".uai": "uai",
+# The reader and writer for each extension. A reader other than the scenario's has `read(text) -> Draft`,
+# and a writer has `write(model) -> Iterator[str]`, which yields lines.
+_MODULES = {
+    ".yaml": ("yaml_reader", "yaml_writer"),
+    ".yml": ("yaml_reader", "yaml_writer"),
+    ".json": ("yaml_reader", "json_writer"),
+    ".bif": ("bif", "bif_writer"),
+    **dict.fromkeys([".xml", ".xmlbif", ".bifxml"], ("xmlbif", "xmlbif")),
+    ".net": ("hugin", "hugin"),
+    ".xdsl": ("xdsl", "xdsl_writer"),
+    **dict.fromkeys([".hugin", ".oobn"], ("hugin", None)),
+    **dict.fromkeys([".dne", ".dnet"], ("netica", None)),
+    ".uai": ("uai", None),
 }
-READ_EXTENSIONS = (*SCENARIO_EXTENSIONS, *_READERS)
-# Each of these has `write(model) -> Iterator[str]`, which yields lines.
-_WRITERS = {
-    ".yaml": "yaml_writer",
-    ".yml": "yaml_writer",
-    ".json": "json_writer",
-    ".bif": "bif_writer",
-    ".xml": "xmlbif",
-    ".xmlbif": "xmlbif",
-    ".bifxml": "xmlbif",
-    ".net": "hugin",
-    ".xdsl": "xdsl_writer",
-}
+READ_EXTENSIONS = tuple(_MODULES)
+_WRITERS = {extension: writer for extension, (_, writer) in _MODULES.items() if writer}
 
 
 @dataclass(frozen=True)
 class Document:
-    """A model, and the way back to the lines of its file."""
+    """A model and its file. `line_of` gives the line that a path of keys leads to."""
 
     model: Model
     file: str
@@ -62,7 +51,7 @@ class Document:
 
 
 @contextmanager
-def _locating(file: str, line_of: LineOf) -> Iterator[None]:
+def _locating(file: str, line_of: LineOf = lambda _path: None) -> Iterator[None]:
     try:
         yield
     except InvalidNetworkError as error:
@@ -84,19 +73,21 @@ def extension_of(path: str | PathLike[str]) -> str:
 def read(path: str | PathLike[str]) -> Document:
     """The network in a file. Raises InvalidNetworkError."""
     file, extension = printable(os.fspath(path)), extension_of(path)
-    # A path without an extension, such as a pipe, is a scenario.
-    known = extension in ("", *READ_EXTENSIONS)
-    if not known and os.path.isfile(path):
+    if extension and extension not in READ_EXTENSIONS and os.path.isfile(path):
         raise InvalidNetworkError(
             f"the extension {quoted(extension)} names no format that bayesnet reads",
-            f"Use one of {_choices({**_WRITERS, **_READERS})}.",
+            f"Use one of {_choices(READ_EXTENSIONS)}.",
             value=extension,
             file=file,
         )
     text = files.read_text(path)
-    return (
-        _read_import(text, file, _READERS[extension]) if extension in _READERS else _read_scenario(text, file)
-    )
+    # A path without an extension, such as a pipe, is a scenario.
+    if extension in SCENARIO_EXTENSIONS or extension not in READ_EXTENSIONS:
+        return _read_scenario(text, file)
+    with _locating(file):
+        draft = import_module(f"{__name__}.{_MODULES[extension][0]}").read(text)
+    with _locating(file, draft.line_of):
+        return Document(draft.build(f"{file}: "), file, draft.line_of)
 
 
 def _read_scenario(text: str, file: str) -> Document:
@@ -108,23 +99,13 @@ def _read_scenario(text: str, file: str) -> Document:
         return Document(build_model(parse(text)), file, lines)
 
 
-def _read_import(text: str, file: str, module: str) -> Document:
-    with _locating(file, lambda _path: None):
-        draft = import_module(f"{__name__}.{module}").read(text)
-    with _locating(file, draft.line_of):
-        model = draft.build()
-    for doubt in draft.doubts:
-        warn(f"{file}: {doubt}")
-    return Document(model, file, draft.line_of)
-
-
 def write(model: Model, path: str | PathLike[str]) -> None:
     """Save a model, whole or not at all, in the format that the extension names. Raises BayesNetError."""
     file, extension = printable(os.fspath(path)), extension_of(path)
     if extension not in _WRITERS:
         raise BayesNetError(f"{file} names no format that bayesnet writes. Use one of {_choices(_WRITERS)}.")
     content = bytearray()
-    with _locating(file, lambda _path: None):
+    with _locating(file):
         for line in import_module(f"{__name__}.{_WRITERS[extension]}").write(model):
             content += f"{line}\n".encode()
             if len(content) > files.MAX_FILE_BYTES:
@@ -137,5 +118,5 @@ def write(model: Model, path: str | PathLike[str]) -> None:
         temporary.write_bytes(gzip.compress(content, compresslevel=6, mtime=0) if zipped else content)
 
 
-def _choices(extensions: Mapping[str, str]) -> str:
+def _choices(extensions: Iterable[str]) -> str:
     return f"{', '.join(extensions)}, with or without .gz"

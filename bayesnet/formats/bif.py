@@ -13,10 +13,9 @@ from bayesnet.display import printable, quoted
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.formats.draft import Draft, Node, parse_numbers
 from bayesnet.formats.properties import annotate, notes_in
-from bayesnet.formats.scanner import C_COMMENT, URL_TAIL, Scanner, Syntax
+from bayesnet.formats.scanner import C_COMMENT, URL_TAIL, Scanner
 from bayesnet.model.conditionals import Array
 
-_SYNTAX = Syntax("/", f"{URL_TAIL}|{C_COMMENT}", r'"[^"\n]*+"', str)
 _BLOCK = re.compile(r"[\s;]*+(?:((?a:network|variable|probability))\b([^{};]*+)\{|\Z)", re.IGNORECASE)
 # A property that lacks its semicolon ends where a line starts something else.
 _PROPERTY = r"property\b(?P<property>(?:[^;\n]++|\n\s*+(?![}(]|(?:property|type|table|default)\b))*+)"
@@ -69,7 +68,7 @@ def _split(text: str, count: int | None) -> list[str]:
 
 class _Reader:
     def __init__(self, text: str) -> None:
-        self.scanner = Scanner(text, _SYNTAX)
+        self.scanner = Scanner(text, "/", f"{URL_TAIL}|{C_COMMENT}", r'"[^"\n]*+"')
         self.draft = Draft(self.scanner.line_at)
         # Large networks repeat a few patterns of row labels many times over.
         self.known_labels: dict[tuple[object, ...], Array | None] = {}
@@ -132,7 +131,7 @@ class _Reader:
             raise self.draft.error(problem, "Give it one `type discrete [ 2 ] { yes, no };`.", block.at)
         listed, count = types[0]["states"], int(types[0]["count"]) if types[0]["count"] else None
         states = self._names(listed, count)
-        # The tables have to fit the list, so a wrong count cannot change the numbers.
+        # A wrong count is only a warning, because the tables are checked against the listed states.
         if count is not None and count != len(states) and not self.miscount:
             self.miscount = f"{quoted(name)} declares {count} states and lists {len(states)}"
         node = self.draft.declare(name, states, block.at)
@@ -165,12 +164,10 @@ class _Reader:
             elif kind == "property":
                 words = self.scanner.string(text).lower().replace("=", " ").split()
                 if words[:1] == ["function"] and len(words) == 2:
-                    what = (
-                        f"{quoted(node.name)} is given as {quoted(' '.join(words))} (a noisy-MAX or the like)"
-                    )
-                    raise draft.error(
-                        what, "BIF leaves the meaning of its rows open: export the full table.", at
-                    )
+                    function = quoted(" ".join(words))
+                    problem = f"{quoted(node.name)} is given as {function} (a noisy-MAX or the like)"
+                    remedy = "BIF leaves the meaning of its rows open: export the full table."
+                    raise draft.error(problem, remedy, at)
             elif kind in whole:
                 raise draft.error(f"{quoted(node.name)} has `{kind}` twice", "Remove one.", at)
             elif kind == "table":
@@ -195,14 +192,12 @@ class _Reader:
         given = set(labelled)
         if len(given) < len(labelled):
             twice = int(np.bincount(labelled).argmax())
-            raise self.draft.error(
-                f"{node.row_name(twice)} is given twice", "Remove one.", node.place_of(twice)
-            )
+            problem = f"{node.row_name(twice)} is given twice"
+            raise self.draft.error(problem, "Remove one.", node.place_of(twice))
         if rest is None and len(given) < node.height:
             missing = next(row for row in range(node.height) if row not in given)
-            raise self.draft.error(
-                f"{node.row_name(missing)} is missing", "Add it, or a `default` row.", node.table_at
-            )
+            problem = f"{node.row_name(missing)} is missing"
+            raise self.draft.error(problem, "Add it, or a `default` row.", node.table_at)
         return rows
 
     def _rows_at_once(self, node: Node, text: str) -> tuple[Array, Array] | None:
@@ -213,13 +208,13 @@ class _Reader:
         if key not in self.known_labels:
             self.known_labels[key] = self._positions(node, labels)
         positions = self.known_labels[key]
-        # An infinity after each row shows that the rows are of equal length.
-        numbers = parse_numbers(" inf ".join(parts[1::2]) + " inf")
-        if positions is None or numbers is None or len(numbers) != len(positions) * (width + 1):
+        if positions is None or len(parts) != 2 * len(positions) + 1:
             return None
-        if len(parts) != 2 * len(positions) + 1 or numbers[width :: width + 1].tobytes() != _ROW_END * len(
-            positions
-        ):
+        # An infinity is put after each row. The rows have the right length if those land in the last column.
+        numbers = parse_numbers(" inf ".join(parts[1::2]) + " inf")
+        if numbers is None or len(numbers) != len(positions) * (width + 1):
+            return None
+        if numbers[width :: width + 1].tobytes() != _ROW_END * len(positions):
             return None
         return positions, numbers.reshape(-1, width + 1)[:, :width]
 

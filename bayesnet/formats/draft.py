@@ -1,4 +1,4 @@
-"""The one route from another tool's network into a model: readers collect, this validates."""
+"""Another tool's network on its way to a model. Each reader fills in a `Draft`, which checks it."""
 
 from __future__ import annotations
 
@@ -11,9 +11,10 @@ from itertools import zip_longest
 import numpy as np
 
 from bayesnet.display import listed, quoted
-from bayesnet.errors import InvalidNetworkError
+from bayesnet.errors import InvalidNetworkError, warn
 from bayesnet.formats.findings import Findings, kept_and_lost
 from bayesnet.language.fields import repeated
+from bayesnet.language.rows import combination
 from bayesnet.model.conditionals import MAX_TABLE_ENTRIES, ROW_TOLERANCE, Array, Conditional, Table, rescaled
 from bayesnet.model.domains import Domain, domain_of
 from bayesnet.model.graph import Model
@@ -28,7 +29,7 @@ _UNTITLED = {"unknown", "unnamed", "unnamedbn", "anonymousbn", "no_name", "none"
 
 @dataclass(slots=True)
 class Node:
-    """A variable while its file is being read. `at` and `table_at` are places that the reader understands."""
+    """A variable while its file is being read. `Draft.line_at` turns `at` and `table_at` into lines."""
 
     name: str
     states: tuple[str, ...]
@@ -44,24 +45,21 @@ class Node:
     row_at: Callable[[int], int] | None = None
 
     def place_of(self, row: int) -> int:
-        """The place of a row, or of its table where the reader knows no better."""
+        """The place of a row, or of its table if the reader does not record where rows are."""
         return self.row_at(row) if self.row_at else self.table_at
 
     def row_name(self, row: int) -> str:
         """A row as messages name it."""
-        given = []
-        for parent in reversed(self.parents if self.kind is Table else ()):
-            row, state = divmod(row, len(parent.states))
-            given.append(f"{parent.name}={parent.states[state]}")
-        condition = f" given {listed(given[::-1], 30)}" if given else ""
-        return f"the row of {quoted(self.name)}{condition}"
+        given = combination(self.parents if self.kind is Table else (), row)
+        condition = listed([f"{name}={state}" for name, state in given], 30)
+        return f"the row of {quoted(self.name)}" + (f" given {condition}" if given else "")
 
 
 def parse_numbers(text: str) -> Array | None:
     """The numbers between spaces, commas and parentheses, in one call; None if a word is no number."""
     text = text.replace(",", " ").replace("(", " ").replace(")", " ").replace("\xa0", " ")
     try:
-        # Before version 2.3, NumPy only warns and stops at a word, and then it never reaches the last NaN.
+        # Before version 2.3, NumPy stops at a word with only a warning. The added NaN marks the end.
         numbers = np.fromstring(f"{text} nan", sep=" ")
     except (ValueError, DeprecationWarning):
         return None
@@ -78,7 +76,7 @@ def filled_names(names: Sequence[str], fallbacks: Sequence[str]) -> list[str]:
 
 
 def is_uniform(rows: Array) -> bool:
-    """Whether no row favours any of several states, as in a table that nobody has filled in."""
+    """Whether there are several states and every row is uniform, as in a table not yet filled in."""
     return rows.shape[1] > 1 and bool((rows == rows[:, :1]).all())
 
 
@@ -91,8 +89,8 @@ class Draft:
         self.title = self.description = self.source = ""
         self.doubts: list[str] = []  # each becomes a warning once the whole file has been accepted
         self.saved = Findings("Saved findings")
-        self.cases: list[Findings] = []  # further findings, where a format saves several sets
-        self.checks: list[Callable[[Model], None]] = []  # those that need the finished model
+        self.cases = [self.saved]  # a format that saves several sets of findings adds the others
+        self.checks: list[Callable[[Model], None]] = []  # checks that need the finished model
         self._entries = 0
         self._unmodelled: dict[str, tuple[str, int]] = {}
         self._worst = ROW_TOLERANCE, ""
@@ -126,9 +124,8 @@ class Draft:
         if not name.strip():
             raise self.error("a variable has no name", "Give it one.", at)
         if name in self.nodes:
-            raise self.error(
-                f"{quoted(name)} is declared twice", "Give each variable its own name.", at, name
-            )
+            problem = f"{quoted(name)} is declared twice"
+            raise self.error(problem, "Give each variable its own name.", at, name)
         if not states or "" in states:
             problem = "a state without a name" if states else "no states"
             raise self.error(f"{quoted(name)} has {problem}", "Name each of its states.", at, name)
@@ -220,7 +217,7 @@ class Draft:
         return rows
 
     def undo_agrum_order(self) -> None:
-        """Reorder tables that aGrUM wrote with the first parent changing fastest, against the format."""
+        """Reorder tables that aGrUM wrote with the first parent changing fastest, in place of the last."""
         changed = False
         for node in self.nodes.values():
             sizes = [len(parent.states) for parent in node.parents if len(parent.states) > 1]
@@ -233,8 +230,8 @@ class Draft:
                 "in aGrUM's order. Other tools may misread it; BIF has no such doubt."
             )
 
-    def build(self) -> Model:
-        """The model. Rows are checked and rescaled in one batch per number of states."""
+    def build(self, prefix: str) -> Model:
+        """The model. Each doubt is issued as a warning that starts with `prefix`."""
         if not self.nodes:
             raise InvalidNetworkError("no variable is declared", "Check that the extension names the format.")
         by_width: dict[int, list[tuple[Node, Array]]] = {}
@@ -243,11 +240,11 @@ class Draft:
                 node.height = node.height or 1
                 node.rows = np.ones((node.height, 1))
             if node.rows is None:
-                raise self.error(
-                    f"{quoted(node.name)} has no table", "Give its probabilities.", node.at, node.name
-                )
+                problem = f"{quoted(node.name)} has no table"
+                raise self.error(problem, "Give its probabilities.", node.at, node.name)
             by_width.setdefault(len(node.states), []).append((node, node.rows))
 
+        # For speed, rows are checked and rescaled in one batch per number of states.
         variables: dict[str, Variable] = {}
         for group in by_width.values():
             written = np.concatenate([rows for _, rows in group])
@@ -258,18 +255,15 @@ class Draft:
                 variables[node.name] = _variable(node, rows[part], None if rows is written else written[part])
         if worst_row := self._worst[1]:
             self.doubts.append(f"rows that do not sum to 1 were rescaled. The worst: {worst_row}.")
+        self.doubts += kept_and_lost(self.cases)
+        ordered = tuple([variables[name] for name in self.nodes])
         title = "" if self.title.lower() in _UNTITLED else self.title
-        cases = [self.saved, *self.cases]
-        self.doubts += kept_and_lost(cases)
-        model = Model(
-            tuple([variables[name] for name in self.nodes]),
-            title,
-            self.description,
-            self.source,
-            questions=tuple(case.question() for case in cases if case.given or case.likelihood),
-        )
+        questions = tuple(case.question() for case in self.cases if case.given or case.likelihood)
+        model = Model(ordered, title, self.description, self.source, questions=questions)
         for check in self.checks:
             check(model)
+        for doubt in self.doubts:
+            warn(prefix + doubt)
         return model
 
     def checked(self, rows: Array, nodes: Sequence[Node]) -> Array:
@@ -280,9 +274,8 @@ class Draft:
         with np.errstate(over="ignore", invalid="ignore"):
             gaps = np.abs(rows.sum(axis=1) - 1)
         sound = gaps.max() <= ROUNDING_TOLERANCE and rows.min() >= 0
-        row = int(
-            gaps.argmax() if sound else ((gaps <= ROUNDING_TOLERANCE) & (rows >= 0).all(axis=1)).argmin()
-        )
+        # The row to report is the first faulty one, or else the one whose sum is furthest from 1.
+        row = int(gaps.argmax() if sound else np.argmin((gaps <= ROUNDING_TOLERANCE) & (rows >= 0).all(1)))
         gap, entries = float(gaps[row]), rows[row].tolist()
         for node in nodes:
             if row < node.height:

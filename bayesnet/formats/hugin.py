@@ -12,13 +12,12 @@ import numpy as np
 
 from bayesnet.display import quoted
 from bayesnet.formats.draft import ROUNDING_TOLERANCE, Draft, Node, filled_names, is_uniform
-from bayesnet.formats.scanner import ESCAPED_STRING, Block, Scanner, Syntax, unescaped
+from bayesnet.formats.scanner import Block, Scanner
 from bayesnet.formats.writing import check_names, escaped, row_texts, without_controls
 from bayesnet.model.conditionals import Array
 from bayesnet.model.graph import Model
 from bayesnet.model.variable import Variable
 
-_SYNTAX = Syntax("%", r"%[^\n]*+", ESCAPED_STRING, unescaped)
 _UNMODELLED = {
     "continuous": "a continuous node",
     "decision": "a decision node",
@@ -27,7 +26,7 @@ _UNMODELLED = {
     "temporal": "a temporal node",
     "class": "a class beside other classes or nodes",
 }
-# Looked for before the outline, which cannot follow the semicolon among an instance's bindings.
+# Searched for first, because `Scanner.outline` would fail at the semicolon inside an instance's bindings.
 _INSTANCE = re.compile(r"instance\s++(\w++)\s*+:")
 _EXPRESSION = re.compile(r"[^\s(),]")
 _EVEN_DISTRIBUTION = re.compile(r"Distribution\s*+\(\s*+([\d.]++)(?:\s*+,\s*+\1)++\s*+\)")
@@ -39,7 +38,7 @@ _STATES = ("[^\0-\x1f\ud800-\udfff]+", "a state there holds no control character
 
 
 def read(text: str) -> Draft:
-    scanner = Scanner(text, _SYNTAX)
+    scanner = Scanner(text, "%", r"%[^\n]*+")
     draft = Draft(scanner.line_at)
     potentials = []
     for block in _blocks(scanner, draft):
@@ -48,14 +47,11 @@ def read(text: str) -> Draft:
         if keywords[:1] == ["potential"]:
             potentials.append(block)
         elif keywords == ["net"]:
-            draft.title = _prose(scanner, block, "label") or _prose(scanner, block, "name") or draft.title
-            draft.description, draft.source = (
-                _prose(scanner, block, "hr_desc"),
-                _prose(scanner, block, "source"),
-            )
+            draft.title = _prose(block, "label") or _prose(block, "name") or draft.title
+            draft.description, draft.source = _prose(block, "hr_desc"), _prose(block, "source")
         elif keywords in (["node"], ["discrete", "node"]) and len(words) > 1:
-            title, description = _prose(scanner, block, "label"), _prose(scanner, block, "hr_desc")
-            draft.declare(words[-1], _states(scanner, block), block.at, title, description)
+            title, description = _prose(block, "label"), _prose(block, "hr_desc")
+            draft.declare(words[-1], _states(block), block.at, title, description)
         elif keyword := next(filter(_UNMODELLED.__contains__, keywords), None):
             draft.unmodelled(words[-1], _UNMODELLED[keyword], block.at)
             continue
@@ -80,23 +76,23 @@ def _blocks(scanner: Scanner, draft: Draft) -> list[Block]:
     match [(block, block.header.split()) for block in blocks if block.header.strip() != "net"]:
         case [(block, ["class", name])]:
             draft.title = scanner.string(name)
-            return [Block("net", block.at, block.fields), *block.blocks]
+            return [Block(scanner, "net", block.at, block.fields), *block.blocks]
     return blocks
 
 
-def _prose(scanner: Scanner, block: Block, name: str) -> str:
+def _prose(block: Block, name: str) -> str:
     """A field's text, or the exact copy that our writer adds if no other tool has edited it since."""
-    text, exact = scanner.value(block, name), unquote(scanner.value(block, f"{name}_encoded"))
+    text, exact = block.value(name), unquote(block.value(f"{name}_encoded"))
     return exact if exact and _safe_prose(exact) == _safe_prose(text) else text
 
 
-def _states(scanner: Scanner, block: Block) -> list[str]:
-    states = scanner.items(block, "states")
+def _states(block: Block) -> list[str]:
+    states = block.items("states")
     if states and all(states):
         return states
     # Numbered and interval nodes may leave their labels blank.
-    values = scanner.items(block, "state_values")
-    if scanner.value(block, "subtype") == "interval":
+    values = block.items("state_values")
+    if block.value("subtype") == "interval":
         values = [f"{low} - {high}" for low, high in pairwise(values)]
     if any(states) and len(values) != len(states):
         values = []
@@ -124,7 +120,7 @@ def _potential(scanner: Scanner, draft: Draft, block: Block) -> Node:
 
 
 def _awaits_table(equation: str, numbers: Array, width: int) -> bool:
-    """Whether an equation has yet to become a table. Until it does, `data` is uniform or has rows of ones."""
+    """Whether `data` is missing or only a placeholder for the equation: uniform, or with a row of ones."""
     if width == 1 or not _EXPRESSION.search(equation):
         return False
     if not len(numbers) or len(numbers) % width:
@@ -136,7 +132,7 @@ def _awaits_table(equation: str, numbers: Array, width: int) -> bool:
 
 
 def _normalise_counts(draft: Draft, nodes: list[Node]) -> None:
-    """Rows of whole numbers are counts. So are fractional ones too large to be mistyped probabilities."""
+    """Take each row that sums to 2 or more for counts, and normalise it. Warn if they are not whole."""
     fractional = ""
     for node in nodes:
         if node.rows is None:
@@ -184,7 +180,7 @@ def _string(text: str) -> str:
 
 
 def _fields(**fields: str) -> Iterator[str]:
-    """Prose in a form that other readers cannot misread and, where that differs, an exact copy for us."""
+    """Each field as text that other tools can read. If that changes it, `_encoded` adds the original."""
     for name, text in fields.items():
         text = without_controls(text)
         if safe := _safe_prose(text):
@@ -207,7 +203,6 @@ def _nested_rows(variable: Variable) -> Iterator[str]:
         span *= size
         starts[::span] += 1
     depth, last = len(variable.parents) + 5, len(table) - 1
-    for number, (row, (opened, closed)) in enumerate(
-        zip(row_texts(table), pairwise(starts.tolist()), strict=True)
-    ):
+    brackets = pairwise(starts.tolist())
+    for number, (row, (opened, closed)) in enumerate(zip(row_texts(table), brackets, strict=True)):
         yield f"{'(' * opened:>{depth}} {row} {')' * closed}{';' * (number == last)}"

@@ -18,7 +18,7 @@ from bayesnet.formats.scenario_data import (
 from bayesnet.model.graph import Model
 
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?", re.ASCII)
-# A scenario is read as text, so only its place tells a state named 1 from the number.
+# A loaded scenario holds numbers as text. Under these keys, text such as 1 is a name and keeps its quotes.
 _TEXT_KEYS = {"title", "description", "source", "states", "parents", "effect", "ask", "given", "do"}
 
 
@@ -39,9 +39,8 @@ def _lines(head: str, value: Any, indent: str, is_text: bool) -> Iterator[str]:
         value = as_list(value)
         entries = (("", item, is_text) for item in value)
         opening, closing = "[]"
-    if not isinstance(value, Section) and not any(
-        map(is_nested, value.values() if isinstance(value, dict) else value)
-    ):
+    items = value.values() if isinstance(value, dict) else value
+    if not isinstance(items, Section) and not any(map(is_nested, items)):
         inside = ", ".join([key + _scalar(item, text) for key, item, text in entries])
         yield f"{indent}{head}{opening}{inside}{closing}"
         return

@@ -13,7 +13,7 @@ from bayesnet.formats.scanner import MAX_DEPTH, check_parts
 from bayesnet.formats.writing import without_controls
 
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
-NAMES = (
+XML_NAMES = (
     "(?!\\s)[^\0-\x1f\ud800-\udfff\ufffe\uffff]+(?<!\\s)",
     "a name there holds no control character, and neither starts nor ends with a space",
 )
@@ -35,6 +35,9 @@ class Element:
     def text(self) -> str:
         return "".join(self.pieces)
 
+    def get(self, attribute: str) -> str:
+        return self.attributes.get(attribute, "")
+
     def all(self, *tags: str) -> list[Element]:
         return [child for child in self.children if child.tag in tags]
 
@@ -53,7 +56,7 @@ class Element:
         return found[0]
 
 
-def parse(text: str) -> Element:
+def parse_xml(text: str) -> Element:
     """The root element. Nothing is fetched, and a file that declares an entity is refused."""
     check_parts(text.count("<") - text.count("</"), "elements")
     parser = expat.ParserCreate()

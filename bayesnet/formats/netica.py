@@ -6,13 +6,12 @@ import re
 from itertools import pairwise
 
 from bayesnet.display import printable, quoted
-from bayesnet.formats import netica_tables
 from bayesnet.formats.draft import Draft, Node, filled_names, parse_numbers
-from bayesnet.formats.scanner import C_COMMENT, ESCAPED_STRING, Block, Scanner, Syntax, unescaped
+from bayesnet.formats.netica_tables import UNDEFINED, Tables, coded_state
+from bayesnet.formats.scanner import C_COMMENT, Block, Scanner
 
 MAX_INHERITED = 10_000_000
 
-_SYNTAX = Syntax("/", C_COMMENT, ESCAPED_STRING, unescaped)
 _UNMODELLED = {
     "DECISION": "a decision node",
     "UTILITY": "a utility node",
@@ -27,11 +26,11 @@ def read(text: str) -> Draft:
 
 class _Reader:
     def __init__(self, text: str) -> None:
-        self.scanner = Scanner(text, _SYNTAX)
+        self.scanner = Scanner(text, "/", C_COMMENT)
         self.draft = Draft(self.scanner.line_at)
         self.classes: dict[str, Block] = {}
         self.inherited = 0
-        # Each state needs a number or a level, so this bounds what `numstates` may ask for.
+        # Each state takes at least one character of the file, so its length limits the sum of `numstates`.
         self.spare_states = len(text)
 
     def read(self) -> Draft:
@@ -39,20 +38,18 @@ class _Reader:
         top = scanner.outline().blocks
         nets = [block for block in top if block.header.lower().startswith("bnet")]
         if len(nets) != 1:
-            problem = f"the file has {len(nets)} `bnet` blocks"
-            raise draft.error(
-                problem, "A Netica file to be read holds one network.", nets[-1].at if nets else 0
-            )
+            remedy = "A Netica file to be read holds one network."
+            raise draft.error(f"the file has {len(nets)} `bnet` blocks", remedy, nets[-1].at if nets else 0)
         net = nets[0]
-        draft.title = scanner.value(net, "title") or " ".join(scanner.words(net.header)[1:])
-        draft.description = scanner.value(net, "comment")
+        draft.title = net.value("title") or " ".join(scanner.words(net.header)[1:])
+        draft.description = net.value("comment")
         declared = [(self._declare(block), block) for block in (*top, *net.blocks)]
         draft.refuse_unmodelled()
-        tables = netica_tables.Tables(scanner, draft)
+        tables = Tables(scanner, draft)
         for name, block in declared:
             if name:
                 node = draft.link(name, self._full_list(block, "parents"), block.at)
-                numbers = parse_numbers(scanner.value(block, "levels"))
+                numbers = parse_numbers(block.value("levels"))
                 levels = [] if numbers is None else numbers.tolist()
                 tables.read(node, block, levels)
                 self._finding(node, block, levels)
@@ -71,7 +68,7 @@ class _Reader:
             return ""
         if len(words) < 2:
             raise scanner.unexpected("`node Name {`", block.at)
-        name, kind = words[1], scanner.value(self._inherit(block, words[2:]), "kind").upper()
+        name, kind = words[1], self._inherit(block, words[2:]).value("kind").upper()
         for inner in block.blocks:
             if scanner.words(inner.header)[:1] == ["node"]:
                 raise scanner.unexpected("the `};` that ends the node before", inner.at)
@@ -80,18 +77,17 @@ class _Reader:
         if unmodelled := self._unmodelled(kind, block):
             draft.unmodelled(name, unmodelled, block.at)
             return ""
-        title, description = scanner.value(block, "title"), scanner.value(block, "comment")
+        title, description = block.value("title"), block.value("comment")
         return draft.declare(name, self._states(name, block), block.at, title, description).name
 
     def _unmodelled(self, kind: str, block: Block) -> str:
         if kind not in ("NATURE", ""):
             return f"{_UNMODELLED.get(kind, 'an unknown node')} (kind = {printable(kind[:40])})"
-        if any(delay.strip("0.") for delay in self.scanner.items(block, "delays")):
+        if any(delay.strip("0.") for delay in block.items("delays")):
             return "a temporal node (it has `delays`)"
-        if self._continuous(block) and not block.fields.keys() & {"levels", "states"}:
-            return (
-                f"a continuous {'equation node' if 'equation' in block.fields else 'node'} without `levels`"
-            )
+        if _is_continuous(block) and not block.fields.keys() & {"levels", "states"}:
+            node = "equation node" if "equation" in block.fields else "node"
+            return f"a continuous {node} without `levels`"
         return ""
 
     def _inherit(self, block: Block, classes: list[str]) -> Block:
@@ -106,19 +102,16 @@ class _Reader:
             block.fields = inherited | block.fields
         return block
 
-    def _continuous(self, block: Block) -> bool:
-        return self.scanner.value(block, "discrete").upper() == "FALSE"
-
     def _states(self, name: str, block: Block) -> list[str]:
         """Each state's name, or else its title, its level or its number."""
-        states, titles = self.scanner.entries(block, "states"), self.scanner.entries(block, "statetitles")
+        states, titles = block.entries("states"), block.entries("statetitles")
         levels = self._full_list(block, "levels")
-        if self._continuous(block):
+        if _is_continuous(block):
             levels = [low if low == high else f"{low} to {high}" for low, high in pairwise(levels)]
         if states and all(states):
             return states
         count = len(levels) or self._numstates(name, block)
-        # A comma at the end of a list is a slip, unless there is a state for it to stand for.
+        # A trailing comma leaves an empty last entry. It is dropped, unless the count of states includes it.
         if states and not states[-1] and len(states) != count:
             states.pop()
         if titles and not titles[-1] and len(titles) - 1 == (count or len(states)):
@@ -131,7 +124,7 @@ class _Reader:
         return filled_names(states, titled if len(set(titled)) == len(titled) else levels or numbers)
 
     def _numstates(self, name: str, block: Block) -> int:
-        written = self.scanner.value(block, "numstates")
+        written = block.value("numstates")
         count = int(written) if re.fullmatch("[0-9]{1,9}", written) else 0
         self.spare_states -= count
         if self.spare_states < 0:
@@ -140,8 +133,8 @@ class _Reader:
         return count
 
     def _full_list(self, block: Block, name: str) -> list[str]:
-        """A list in which nothing can stand in for an empty entry."""
-        entries = self.scanner.entries(block, name)
+        """The entries of a list that may have a trailing comma, but no other empty entry."""
+        entries = block.entries(name)
         if "" in entries[:-1]:
             problem = f"entry {entries.index('') + 1} of `{name}` is empty"
             raise self.draft.error(problem, "Fill it in, or remove its comma.", block.fields[name].at)
@@ -150,12 +143,16 @@ class _Reader:
     def _finding(self, node: Node, block: Block, levels: list[float]) -> None:
         """Netica saves a state as `evidence`, a number as `value`, and other findings as `likelihood`."""
         key = next((key for key in ("evidence", "likelihood", "value") if key in block.fields), "")
-        written = self.scanner.value(block, key)
-        if not written or netica_tables.UNDEFINED.fullmatch(written):
+        written = block.value(key)
+        if not written or UNDEFINED.fullmatch(written):
             return
         if key == "likelihood" or "," in block.fields[key].text:
-            weights = parse_numbers(written) if all(self.scanner.entries(block, key)) else None
+            weights = parse_numbers(written) if all(block.entries(key)) else None
             self.draft.saved.weigh(node.name, node.domain, [] if weights is None else weights.tolist())
         else:
-            state = netica_tables.coded_state(node, written, levels)
+            state = coded_state(node, written, levels)
             self.draft.saved.observe(node.name, node.domain, written if state is None else node.states[state])
+
+
+def _is_continuous(block: Block) -> bool:
+    return block.value("discrete").upper() == "FALSE"

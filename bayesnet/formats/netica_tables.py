@@ -38,7 +38,7 @@ class Tables:
         draft.checks += [self._check_impossible, self._warn_of_equations]
 
     def read(self, node: Node, block: Block, levels: list[float]) -> None:
-        if len(node.states) == 1 and not re.search(r"\d", self.scanner.value(block, "probs")):
+        if len(node.states) == 1 and not re.search(r"\d", block.value("probs")):
             return
         if field := block.fields.get("probs") or block.fields.get("functable"):
             self._refuse_gaps(node, field)
@@ -48,7 +48,7 @@ class Tables:
                 node.rows = self._function(node, field, levels)
             if node.name in self.impossible:
                 node.rows[self.impossible[node.name]] = 1 / len(node.states)
-        if self.scanner.value(block, "equation"):
+        if block.value("equation"):
             self._check_equation(node, block)
 
     def _refuse_gaps(self, node: Node, field: Field) -> None:
@@ -60,8 +60,8 @@ class Tables:
             raise self.draft.error(problem, "Fill it in.", field.at + gap.start())
 
     def _check_equation(self, node: Node, block: Block) -> None:
-        """Only tables are read, so one that was not made from its equation must not pass unnoticed."""
-        stale = self.scanner.value(block, "eqndirty").upper() == "TRUE"
+        """Refuse or warn of a table that may not match its equation, since equations are never evaluated."""
+        stale = block.value("eqndirty").upper() == "TRUE"
         if node.rows is None or (stale and is_uniform(node.rows)):
             lack = "without a table" if node.rows is None else "beside a placeholder for its table"
             raise self.draft.error(f"{quoted(node.name)} is given by an equation {lack}", _TO_TABLE, block.at)
@@ -128,7 +128,7 @@ class Tables:
             self.impossible[node.name] = rows
 
     def _check_impossible(self, model: Model) -> None:
-        """The rows were filled evenly, which changes no answer as long as they cannot occur."""
+        """Check that the `@imposs` rows cannot occur. If they can, making them uniform changes answers."""
         if not self.impossible:
             return
         worst, effect = 0.0, "That should matter only under `do`."
@@ -154,12 +154,10 @@ def _row_chances(model: Model, names: list[str]) -> Iterator[tuple[str, Array]]:
     engine = Engine(model)
     for name in names:
         parents = model.parents[model.position(name)]
-        # A network too large for this question still opens, for the questions that it can answer.
+        # A network that is too large for this check should still open.
         with suppress(TooLargeError):
-            yield (
-                name,
-                np.fromiter(queries.joint(engine, parents, NO_EVIDENCE).values() if parents else [1], float),
-            )
+            chances = queries.joint(engine, parents, NO_EVIDENCE).values() if parents else [1]
+            yield name, np.fromiter(chances, float)
 
 
 def coded_state(node: Node, word: str, levels: list[float]) -> int | None:

@@ -29,7 +29,6 @@ def to_networkx(model: Model) -> Any:
             description=variable.description,
             **({"gate": variable.rows} if isinstance(variable.conditional, NoisyOr) else {}),
         )
-    graph.add_edges_from(
-        (parent, variable.name) for variable in model.variables for parent in variable.parents
-    )
+    for variable in model.variables:
+        graph.add_edges_from((parent, variable.name) for parent in variable.parents)
     return graph

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayesnet.display import listed, quoted
-from bayesnet.errors import BayesNetError, InvalidNetworkError, warn
+from bayesnet.errors import BayesNetError, InvalidNetworkError
 from bayesnet.extras import require
 from bayesnet.formats.draft import Draft, Node
 from bayesnet.model.graph import Model
@@ -30,7 +30,7 @@ def to_pgmpy(model: Model) -> Any:
                 f"{quoted(variable.name)} has {len(variable.parents)} parents, and pgmpy holds at most "
                 f"{_MOST_PARENTS}. Remove the parents that have one state."
             )
-        # `add_cpds` would compare each table with all the tables before it.
+        # `add_cpds` takes quadratic time, as it compares each table with all the tables before it.
         network.cpds.append(
             tabular(
                 variable.name,
@@ -41,7 +41,7 @@ def to_pgmpy(model: Model) -> Any:
                 state_names={name: list(states[name]) for name in (variable.name, *variable.parents)},
             )
         )
-    # With parents first, pgmpy's search for a cycle after each arrow ends at once.
+    # pgmpy searches for a cycle after each arrow. That is quick while the child has no children of its own.
     for variable in (model.variables[position] for position in model.order):
         network.add_edges_from([(parent, variable.name) for parent in variable.parents])
     return network
@@ -78,10 +78,7 @@ def from_pgmpy(network: Any) -> Model:
             order = _state_order(node, declared, table.state_names.get(parent), values.shape[axis])
             values = values.take(order, axis)
         node.rows = draft.table(node, values.ravel(), 0, child_slowest=True)
-    model = draft.build()
-    for doubt in draft.doubts:
-        warn(f"In this pgmpy model, {doubt}")
-    return model
+    return draft.build("In this pgmpy model, ")
 
 
 def _state_order(child: Node, parent: Node, names: list[Any] | None, size: int) -> list[int]:

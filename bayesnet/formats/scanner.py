@@ -7,7 +7,6 @@ that, punctuation is always punctuation, and a table of any length can be cut ou
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,9 +17,9 @@ MAX_DEPTH = 100
 MAX_PARTS = 10_000_000
 
 C_COMMENT = r"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)"
-# Matched where a comment could be, and kept, so that the slashes of an address start no comment.
+# The part of a URL from :// on. It is matched and kept, so that its // is not taken for a comment.
 URL_TAIL = r'://[^\s;"]*+'
-ESCAPED_STRING = r'"(?:[^"\\]++|\\(?s:.))*+"?'
+_ESCAPED_STRING = r'"(?:[^"\\]++|\\(?s:.))*+"?'
 
 # Text never holds a NUL, so it can mark the tokens that stand for strings.
 _TOKEN = re.compile(r"\0(\d+)\0")
@@ -28,7 +27,7 @@ _PUNCTUATION = re.compile(r"[{};]")
 _SPACE = re.compile(r"\s*+")
 _ESCAPE = re.compile(r"\\(\n[ \t]*|.)")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "\\": "\\"}
-# A repeat of one of these would leave the numbers in doubt. Tools do repeat cosmetic fields.
+# These fields decide the probabilities, so a block may have each only once. Tools do repeat the others.
 _ONCE = {"states", "parents", "data", "probs", "functable", "levels", "kind"}
 
 
@@ -40,18 +39,9 @@ def unescaped(text: str) -> str:
 
 
 def check_parts(count: int, parts: str) -> None:
-    """Each block or element costs far more memory than the few characters that open it."""
+    """Refuse too many blocks or elements, since each takes far more memory than its text does."""
     if count > MAX_PARTS:
         raise InvalidNetworkError(f"the file has more than {MAX_PARTS:,} {parts}", "Split the network.")
-
-
-class Syntax(NamedTuple):
-    """How a format writes comments and strings, as patterns."""
-
-    comment_start: str
-    comment: str
-    string: str
-    unescape: Callable[[str], str]
 
 
 class Field(NamedTuple):
@@ -65,18 +55,48 @@ class Field(NamedTuple):
 class Block:
     """`header { fields and blocks }`. Field names are in lower case."""
 
+    scanner: Scanner
     header: str
     at: int
     fields: dict[str, Field] = field(default_factory=dict)
     blocks: list[Block] = field(default_factory=list)
 
+    def value(self, name: str) -> str:
+        """A field as text; empty if the block lacks it."""
+        return self.scanner.string(self.fields[name].text) if name in self.fields else ""
+
+    def items(self, name: str) -> list[str]:
+        """A field that is a list; empty if the block lacks it."""
+        if name not in self.fields:
+            return []
+        text, at = self.fields[name]
+        if "=" in text:
+            raise self.scanner.error(f"`{name}` runs into the next field", "End it with a semicolon.", at)
+        return self.scanner.words(text)
+
+    def entries(self, name: str) -> list[str]:
+        """As `items`, for a list with commas: an entry that is left empty keeps its place."""
+        items = self.items(name)
+        parts = self.fields[name].text.split(",") if name in self.fields else []
+        if len(parts) < 2 or "" not in [part.strip("() \t\n\xa0") for part in parts]:
+            return items
+        return [word for part in parts for word in self.scanner.words(part) or [""]]
+
 
 class Scanner:
-    """A file's `text` without comments and strings. A place is an offset into it."""
+    """A file's `text` without comments and strings. A place is an offset into it.
 
-    def __init__(self, text: str, syntax: Syntax) -> None:
+    `comment` and `string` are the format's patterns for them, and every comment contains `sign`.
+    With no `string`, a string may have backslash escapes.
+    """
+
+    def __init__(self, text: str, sign: str, comment: str, string: str = "") -> None:
         self._strings: list[str] = []
         tokens: dict[str, str] = {}
+
+        def unclosed(what: str, closer: str, at: int) -> InvalidNetworkError:
+            line = text.count("\n", 0, at) + 1
+            return InvalidNetworkError(f"this {what} is never closed", f"End it with {closer}.", line=line)
 
         def replacement(match: re.Match[str]) -> str:
             found = match[0]
@@ -84,17 +104,17 @@ class Scanner:
                 return found
             if found[0] != '"':
                 if found.startswith("/*") and not found.endswith("*/"):
-                    raise _unclosed("comment", "*/", match)
+                    raise unclosed("comment", "*/", match.start())
                 return " " + "\n" * found.count("\n")
             if found not in tokens:
                 if len(found) == 1 or found[-1] != '"':
-                    raise _unclosed("string", '"', match)
+                    raise unclosed("string", '"', match.start())
                 tokens[found] = f" \0{len(self._strings)}\0 " + "\n" * found.count("\n")
-                self._strings.append(syntax.unescape(found[1:-1]))
+                self._strings.append(found[1:-1] if string else unescaped(found[1:-1]))
             return tokens[found]
 
-        plain = '"' not in text and syntax.comment_start not in text
-        self.text = text if plain else re.sub(f"{syntax.string}|{syntax.comment}", replacement, text)
+        plain = '"' not in text and sign not in text
+        self.text = text if plain else re.sub(f"{string or _ESCAPED_STRING}|{comment}", replacement, text)
         check_parts(self.text.count("{"), "blocks")
 
     def line_at(self, at: int) -> int:
@@ -122,36 +142,15 @@ class Scanner:
         words = text.replace(",", " ").replace("(", " ").replace(")", " ").split()
         return [self.string(word) for word in words] if "\0" in text else words
 
-    def value(self, block: Block, name: str) -> str:
-        """A field as text; empty if the block lacks it."""
-        return self.string(block.fields[name].text) if name in block.fields else ""
-
-    def items(self, block: Block, name: str) -> list[str]:
-        """A field that is a list; empty if the block lacks it."""
-        if name not in block.fields:
-            return []
-        text, at = block.fields[name]
-        if "=" in text:
-            raise self.error(f"`{name}` runs into the next field", "End it with a semicolon.", at)
-        return self.words(text)
-
-    def entries(self, block: Block, name: str) -> list[str]:
-        """As `items`, for a list with commas: an entry that is left empty keeps its place."""
-        items = self.items(block, name)
-        parts = block.fields[name].text.split(",") if name in block.fields else []
-        if len(parts) < 2 or "" not in [part.strip("() \t\n\xa0") for part in parts]:
-            return items
-        return [word for part in parts for word in self.words(part) or [""]]
-
     def outline(self) -> Block:
         """The whole file as nested blocks of `name = value;` fields."""
-        open_blocks, start = [Block("", 0)], 0
+        open_blocks, start = [Block(self, "", 0)], 0
         for mark in _PUNCTUATION.finditer(self.text):
             at, start = self._skip_space(start), mark.end()
             if mark[0] == "{":
                 if len(open_blocks) > MAX_DEPTH:
                     raise self.error(f"braces nest more than {MAX_DEPTH} deep", "Close each { with a }.", at)
-                block = Block(self.text[at : mark.start()], at)
+                block = Block(self, self.text[at : mark.start()], at)
                 open_blocks[-1].blocks.append(block)
                 open_blocks.append(block)
                 continue
@@ -162,9 +161,8 @@ class Scanner:
                     raise self.error("this } closes nothing", "Remove it.", mark.start())
                 open_blocks.pop()
         if len(open_blocks) > 1:
-            raise self.error(
-                "this block is never closed", "The file may have been cut short.", open_blocks[-1].at
-            )
+            at = open_blocks[-1].at
+            raise self.error("this block is never closed", "The file may have been cut short.", at)
         if self._skip_space(start) < len(self.text):
             raise self.unexpected("a block in braces", start)
         return open_blocks[0]
@@ -181,8 +179,3 @@ class Scanner:
     def _skip_space(self, at: int) -> int:
         space = _SPACE.match(self.text, at)
         return space.end() if space else at
-
-
-def _unclosed(what: str, closer: str, match: re.Match[str]) -> InvalidNetworkError:
-    line = match.string.count("\n", 0, match.start()) + 1
-    return InvalidNetworkError(f"this {what} is never closed", f"End it with {closer}.", line=line)

@@ -33,10 +33,7 @@ class Section:
 
 
 def scenario_data(model: Model) -> Section:
-    """What a scenario declared stays as it was written. Other variables become tables and gates."""
-    questions = [
-        _fields(question) if isinstance(question, dict) else question for question in model.questions
-    ]
+    """The scenario's keys. A variable from a scenario stays as written; others become tables and gates."""
     fields = {
         "bayesnet": FORMAT_VERSION,
         "title": model.title,
@@ -44,7 +41,7 @@ def scenario_data(model: Model) -> Section:
         "source": model.source,
         "parameters": model.written_parameters and Section(model.written_parameters.items()),
         "variables": Section(_declarations(model)),
-        "questions": questions,
+        "questions": [_fields(each) if isinstance(each, dict) else each for each in model.questions],
     }
     return Section((key, value) for key, value in fields.items() if value)
 
@@ -73,8 +70,7 @@ def _body(variable: Variable, parents: list[Variable]) -> dict[str, Any]:
         return body | {"states": states, "noisy_or": {"effect": states[0]} | gate}
     if not parents:
         return body | {"prior": dict(zip(states, next(_numbers(variable)), strict=True))}
-    rows = _rows(variable)
-    table = _levels(parents, rows) if len(parents) <= _MOST_LEVELS else list(_numbers(variable))
+    table = _levels(parents, _rows(variable)) if len(parents) <= _MOST_LEVELS else list(_numbers(variable))
     return body | {"states": states, "parents": list(variable.parents), "table": table}
 
 
@@ -85,7 +81,7 @@ def _causes(variable: Variable, parents: list[Variable]) -> Iterator[tuple[str, 
 
 
 def _numbers(variable: Variable) -> Iterator[list[Any]]:
-    """Rows in the digits of the file they came from, where a scenario may have those, or else rescaled."""
+    """The rows as their file wrote them, or rescaled if a scenario would refuse their sums."""
     written = variable.conditional.written
     if written is None or np.abs(written.astype(float).sum(axis=1) - 1).max() > ROW_TOLERANCE:
         written = variable.rows
@@ -142,8 +138,7 @@ def double_quoted(text: str) -> str:
 
 def checked_key(written: str) -> str:
     if len(written) > _LONGEST_KEY:
-        problem = (
-            f"a scenario file cannot hold the name {quoted(written)}: it has over {_LONGEST_KEY:,} characters"
-        )
+        name = quoted(written)
+        problem = f"a scenario file cannot hold the name {name}: it has over {_LONGEST_KEY:,} characters"
         raise InvalidNetworkError(problem, "Shorten it.", value=written)
     return written

@@ -13,20 +13,18 @@ from bayesnet.model.graph import Model
 from bayesnet.model.variable import Variable
 
 IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-# Past this many rows, a noisy-OR stays a gate wherever there is a choice.
+# A noisy-OR whose table would have more rows than this is kept as a gate, if the format has gates.
 MAX_GATE_ROWS = 2**16
 _BATCH = 4096
 
 
 def is_wide_gate(variable: Variable) -> bool:
-    return (
-        isinstance(variable.conditional, NoisyOr)
-        and math.prod(variable.conditional.parent_sizes) > MAX_GATE_ROWS
-    )
+    conditional = variable.conditional
+    return isinstance(conditional, NoisyOr) and math.prod(conditional.parent_sizes) > MAX_GATE_ROWS
 
 
 def check_names(model: Model, form: str, variables: tuple[str, str], states: tuple[str, str]) -> None:
-    """Refuse a name that the format cannot hold. Each rule is a pattern and the same in words."""
+    """Refuse a name that the format cannot hold. Each rule is a pattern and its description."""
     for variable in model.variables:
         for names, (pattern, rule) in (((variable.name,), variables), (variable.states, states)):
             for name in names:

@@ -8,10 +8,9 @@ import re
 import numpy as np
 
 from bayesnet.display import quoted
-from bayesnet.formats import markup
 from bayesnet.formats.draft import Draft, Node
 from bayesnet.formats.findings import Findings
-from bayesnet.formats.markup import Element
+from bayesnet.formats.markup import Element, parse_xml
 from bayesnet.formats.scanner import unescaped
 from bayesnet.formats.writing import MAX_GATE_ROWS
 from bayesnet.model.conditionals import Array, NoisyOr, Table
@@ -27,7 +26,7 @@ _UNMODELLED = {
 
 
 def read(text: str) -> Draft:
-    return from_element(markup.parse(text))
+    return from_element(parse_xml(text))
 
 
 def from_element(root: Element) -> Draft:
@@ -37,45 +36,43 @@ def from_element(root: Element) -> Draft:
         raise draft.error(problem, "Check that the extension names the format.", root.line)
     elements = root.one("nodes").children
     for element in elements:
-        name = element.attributes.get("id", "")
+        name = element.get("id")
         if element.tag not in ("cpt", "deterministic", "noisymax"):
             kind = _UNMODELLED.get(element.tag, f"a node of the type {quoted(element.tag)}")
             draft.unmodelled(name, kind, element.line)
         elif "dynamic" in element.attributes:
             draft.unmodelled(name, "a temporal node of a dynamic network", element.line)
         else:
-            draft.declare(
-                name, [state.attributes.get("id", "") for state in element.all("state")], element.line
-            )
+            draft.declare(name, [state.get("id") for state in element.all("state")], element.line)
     draft.refuse_unmodelled()
     for dynamic in root.all("dynamic"):
         problem = "<dynamic> makes this a temporal network, which bayesnet does not model"
         raise draft.error(problem, "Unroll it in GeNIe, and save the result.", dynamic.line)
     for element in elements:
         _table(draft, element)
-    draft.cases = [_case(draft, case) for cases in root.all("cases") for case in cases.all("case")]
-    draft.title = root.attributes.get("id", "")
+    draft.cases += [_case(draft, case) for cases in root.all("cases") for case in cases.all("case")]
+    draft.title = root.get("id")
     for extensions in root.all("extensions"):
         for genie in extensions.all("genie"):
-            draft.title = genie.attributes.get("name") or draft.title
+            draft.title = genie.get("name") or draft.title
             draft.description = unescaped(genie.optional("comment"))
             _describe(draft, genie)
-            _allow_for_agrum(draft, genie.attributes.get("app", ""))
+            _allow_for_agrum(draft, genie.get("app"))
     return draft
 
 
 def _case(draft: Draft, case: Element) -> Findings:
     """A case that GeNIe's Case Manager saved."""
-    findings = Findings(case.attributes.get("name", ""), " ".join(case.texts("comment")))
+    findings = Findings(case.get("name"), " ".join(case.texts("comment")))
     for evidence in case.all("evidence"):
-        name, state = evidence.attributes.get("node", ""), evidence.attributes.get("state", "")
+        name, state = evidence.get("node"), evidence.get("state")
         findings.observe(name, draft.nodes[name].domain if name in draft.nodes else Labels([]), state)
     return findings
 
 
 def _describe(draft: Draft, group: Element) -> None:
     for element in group.all("node"):
-        if node := draft.nodes.get(element.attributes.get("id", "")):
+        if node := draft.nodes.get(element.get("id")):
             node.title, node.description = element.optional("name"), unescaped(element.optional("comment"))
     for submodel in group.all("submodel"):
         _describe(draft, submodel)
@@ -123,11 +120,9 @@ def _noisy_max(draft: Draft, element: Element, name: str, parents: list[str]) ->
     written = Node(name, node.states, node.domain, listed.line, height=sum(sizes) + 1, table_at=listed.line)
     parameters = draft.checked(numbers.reshape(-1, width), [written])
 
-    causes, start = [], 0
-    for size, strengths in zip(sizes, _strengths(draft, element, name, sizes), strict=True):
-        causes.append(parameters[start : start + size][np.argsort(strengths)])
-        start += size
-    leak = parameters[-1:]
+    *blocks, leak = np.split(parameters, np.cumsum(sizes, dtype=int))
+    orders = _strengths(draft, element, name, sizes)
+    causes = [block[np.argsort(order)] for block, order in zip(blocks, orders, strict=True)]
     node.rows = np.concatenate([leak, *causes]) if gate else _most_severe(leak, causes)
 
 

@@ -9,8 +9,7 @@ import numpy as np
 
 from bayesnet.display import quoted
 from bayesnet.errors import warn
-from bayesnet.formats import markup
-from bayesnet.formats.markup import attribute, content
+from bayesnet.formats.markup import DECLARATION, XML_NAMES, attribute, content
 from bayesnet.formats.writing import IDENTIFIER, check_names, escaped, is_wide_gate, row_texts
 from bayesnet.model.graph import Model
 from bayesnet.model.variable import Variable
@@ -20,7 +19,7 @@ _CARD_WIDTH, _CARD_HEIGHT, _GAP = 120, 50, 40
 
 
 def write(model: Model) -> Iterator[str]:
-    check_names(model, "XDSL", _NODE_NAMES, markup.NAMES)
+    check_names(model, "XDSL", _NODE_NAMES, XML_NAMES)
     for variable in model.variables:
         if unusual := [state for state in variable.states if not re.fullmatch(_NODE_NAMES[0], state)]:
             warn(
@@ -32,7 +31,7 @@ def write(model: Model) -> Iterator[str]:
     declared = all(parent < child for child, own in enumerate(model.parents) for parent in own)
     order = range(len(model.variables)) if declared else model.order
     identifier = model.title if IDENTIFIER.fullmatch(model.title) else "unknown"
-    yield f'{markup.DECLARATION}\n<smile version="1.0" id="{identifier}" numsamples="10000">\n  <nodes>'
+    yield f'{DECLARATION}\n<smile version="1.0" id="{identifier}" numsamples="10000">\n  <nodes>'
     for position in order:
         yield from _node(model.variables[position])
     yield "  </nodes>\n  <extensions>"
@@ -76,7 +75,7 @@ def _strengths(variable: Variable) -> list[list[int]]:
 
 
 def _cards(model: Model) -> Iterator[str]:
-    """Names and comments, and positions in generations so that GeNIe does not pile the nodes up."""
+    """Each node's title, comment and position. Without positions, GeNIe draws them all in one place."""
     depth: dict[int, int] = {}
     filled: dict[int, int] = {}
     for position in model.order:

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 
 from bayesnet.display import quoted
-from bayesnet.formats import markup, xdsl
 from bayesnet.formats.draft import Draft
-from bayesnet.formats.markup import Element, content
+from bayesnet.formats.markup import DECLARATION, XML_NAMES, Element, content, parse_xml
 from bayesnet.formats.properties import annotate, notes_in
 from bayesnet.formats.writing import check_names, row_texts
+from bayesnet.formats.xdsl import from_element
 from bayesnet.model.graph import Model
 
 _AGRUM_MARK = "<PROPERTY>software aGrUM</PROPERTY>"
@@ -20,9 +20,9 @@ _BARE_AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)"
 
 
 def read(text: str) -> Draft:
-    root = markup.parse(_well_formed(text))
+    root = parse_xml(_well_formed(text))
     if root.tag == "smile":
-        return xdsl.from_element(root)
+        return from_element(root)
     draft = Draft()
     if root.tag != "bif":
         problem = f"the root element is {quoted(root.tag)}, so this is neither XMLBIF nor XDSL"
@@ -34,7 +34,7 @@ def read(text: str) -> Draft:
     draft.description, draft.source = notes["description"], notes["source"]
     for variable in network.all("variable"):
         name = variable.one("name").text.strip()
-        for kind in (variable.attributes.get("type", ""), variable.optional("type")):
+        for kind in (variable.get("type"), variable.optional("type")):
             if kind.lower() not in ("", "nature", "chance", "discrete"):
                 draft.unmodelled(name, f"a node of the type {quoted(kind)}", variable.line)
                 break
@@ -55,7 +55,7 @@ def read(text: str) -> Draft:
 
 
 def _well_formed(text: str) -> str:
-    """aGrUM escapes nothing in names and descriptions, and version 2.2.1 mistypes a comment."""
+    """Repair aGrUM's XML: it escapes nothing in names and descriptions, and 2.2.1 mistypes a comment."""
 
     def escaped(element: re.Match[str]) -> str:
         return element[1] + _BARE_AMPERSAND.sub("&amp;", element[3]).replace("<", "&lt;").replace(">", "&gt;")
@@ -69,14 +69,13 @@ def _only(draft: Draft, element: Element, *tags: str) -> None:
     for child in element.children:
         if child.tag not in tags:
             problem = f"the element {quoted(child.tag.upper())} is not understood here"
-            raise draft.error(
-                problem, f"<{element.tag.upper()}> holds {', '.join(tags).upper()}.", child.line
-            )
+            remedy = f"<{element.tag.upper()}> holds {', '.join(tags).upper()}."
+            raise draft.error(problem, remedy, child.line)
 
 
 def write(model: Model) -> Iterator[str]:
-    check_names(model, "XMLBIF", markup.NAMES, markup.NAMES)
-    yield f'{markup.DECLARATION}\n<BIF VERSION="0.3">\n<NETWORK>'
+    check_names(model, "XMLBIF", XML_NAMES, XML_NAMES)
+    yield f'{DECLARATION}\n<BIF VERSION="0.3">\n<NETWORK>'
     yield f"  <NAME>{content(model.title or 'unknown')}</NAME>"
     yield from _properties("  ", description=model.description, source=model.source)
     for variable in model.variables:

@@ -1,12 +1,11 @@
 """YAML and JSON as dicts, lists and text, built from libyaml's events.
 
 Every scalar stays text, so `no` and `010` are names like any other. Building without recursion lets
-the limits on nesting and aliases apply before any harm is done.
+the limits on nesting and aliases apply before the stack or the memory runs out.
 """
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -25,13 +24,10 @@ from bayesnet.display import quoted
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.formats.yaml_typing import MISTYPED, QUOTE_THE_RULE, check_state_lists, retyped, syntax_error
 from bayesnet.language.declarations import RULES
-from bayesnet.language.fields import MAX_NESTING, too_deep
+from bayesnet.language.fields import MAX_NESTING, as_key, too_deep
 from bayesnet.model.labels import loose
 
 MAX_ALIASED_VALUES = 10_000_000
-
-# The line of each key or item, by the id of its container.
-Lines = dict[tuple[int, str | int], int]
 
 _TEXT_TAGS = ("!", *(f"tag:yaml.org,2002:{tag}" for tag in ("str", "int", "float", "bool", "map", "seq")))
 _MERGE = object()
@@ -57,8 +53,7 @@ def line_of(text: str, path: Sequence[str | int]) -> int:
     node, line = tree.document(), 1
     for step in path:
         if isinstance(node, dict) and step not in node:
-            spelt = re.sub("[ -]", "_", loose(str(step)))
-            step = next((key for key in node if re.sub("[ -]", "_", loose(key)) == spelt), step)
+            step = next((key for key in node if as_key(key) == as_key(str(step))), step)
         if (id(node), step) not in tree.lines:
             break
         line = tree.lines[id(node), step]
@@ -68,12 +63,12 @@ def line_of(text: str, path: Sequence[str | int]) -> int:
 
 @lru_cache(maxsize=1)
 def _with_lines(text: str) -> _Tree:
-    """Kept, because one file may have many unmet expectations to place."""
+    """Cached, because each unmet expectation in a file asks for its line."""
     return _read(text, True)
 
 
 def _read(text: str, with_lines: bool) -> _Tree:
-    """Text that is sound as it stands is never altered. Otherwise every reading of it must agree."""
+    """Parse the text as it is or, failing that, as `retyped` repairs it. All the repairs must agree."""
     text = text.lstrip("\ufeff")
     try:
         return _Tree(text, with_lines, not text.isascii())
@@ -104,12 +99,12 @@ def _refusal(event: Any, problem: str, remedy: str, value: object = None) -> Inv
 
 
 class _Tree:
-    def __init__(self, text: str, with_lines: bool, wary: bool) -> None:
+    def __init__(self, text: str, with_lines: bool, check_typing: bool) -> None:
         self.documents: list[Any] = []
-        self.lines: Lines = {}
+        self.lines: dict[tuple[int, str | int], int] = {}  # by the id of a container and a key or index
         self.anchors: dict[str, tuple[Any, int]] = {}  # each value, and how many values it holds
         self.aliased = 0
-        self._build(yaml.CBaseLoader(text).get_event, with_lines, wary)
+        self._build(yaml.CBaseLoader(text).get_event, with_lines, check_typing)
 
     def document(self) -> Any:
         if not any(self.documents):
@@ -117,7 +112,7 @@ class _Tree:
             raise InvalidNetworkError("the file is empty", remedy, line=1)
         return next(filter(None, self.documents))
 
-    def _build(self, next_event: Any, with_lines: bool, wary: bool) -> None:
+    def _build(self, next_event: Any, with_lines: bool, check_typing: bool) -> None:
         # This loop runs once per value of a large file, so its state is kept in local names.
         node: Any = self.documents
         opening: Any = None  # the event that began `node`
@@ -132,7 +127,7 @@ class _Tree:
                 count += 1
                 if event.anchor or event.tag:
                     self._mark(event, value, 1)
-                if wary and not event.style and MISTYPED.search(value):
+                if check_typing and not event.style and MISTYPED.search(value):
                     raise _MistypedError
                 if not value and key is not None and opening.flow_style and not event.style:
                     raise _no_value(key_event, node)
@@ -216,7 +211,7 @@ def _duplicate(event: Any, key: object) -> InvalidNetworkError:
 
 
 def _no_value(key_event: Any, node: dict[str, Any]) -> InvalidNetworkError:
-    """Inside braces a key without a value is nearly always the second half of something."""
+    """The error for a key without a value in braces. Usually a comma has cut a rule or number in two."""
     key, before = getattr(key_event, "value", ""), next(reversed(node.values()), "")
     if loose(str(next(reversed(node), ""))) in RULES and str(before).count("(") > str(before).count(")"):
         problem = f"inside braces a comma ends a value, so the rule is cut off after {quoted(before)}"

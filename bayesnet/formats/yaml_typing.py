@@ -59,7 +59,7 @@ _INDENTATION = "Line up the keys that belong together, here and above. Quote tex
 
 
 def retyped(text: str) -> list[str]:
-    """The text as it was meant, line for line: one reading, or one for each usual width of a tab."""
+    """The text with typing slips repaired and its lines in place. With tabs, one for each usual width."""
     text = re.sub(f"[{_INVISIBLE}]", "", re.sub(f"[{_SPACES}]", " ", text))
     text = _ASIDE.sub(r"\1#", _BULLET.sub(r"\1-", text))
     if re.search(f"[{_CURLY}]", text):
@@ -85,16 +85,13 @@ def check_state_lists(text: str) -> None:
     for match in _STATES.finditer(text):
         items = [item.strip() for item in match[1].split(", ")]
         number = next((item for item in items if _ONE_NUMBER.fullmatch(item)), None)
-        if (
-            len(items) > 1
-            and number
-            and "#" not in text[text.rfind("\n", 0, match.start()) + 1 : match.start()]
-        ):
+        at = match.start()
+        if len(items) > 1 and number and "#" not in text[text.rfind("\n", 0, at) + 1 : at]:
             raise InvalidNetworkError(
                 f"inside [ ] a comma ends a name, so {quoted(number)} is more than one state",
                 "Put it in quotes if it is one, and otherwise put a space after the comma.",
                 value=number,
-                line=text.count("\n", 0, match.start()) + 1,
+                line=text.count("\n", 0, at) + 1,
             )
 
 
@@ -122,15 +119,14 @@ def syntax_error(error: Exception, text: str) -> InvalidNetworkError:
     if not began and (stray := _outdented(lines[: number + 1])) is not None:
         number, problem, remedy = stray, "it is not indented far enough", INDENT_FURTHER
     line = lines[number].strip()
-    return InvalidNetworkError(
-        f"{quoted(line)} is not valid YAML: {problem}", remedy, value=line, line=number + 1
-    )
+    problem = f"{quoted(line)} is not valid YAML: {problem}"
+    return InvalidNetworkError(problem, remedy, value=line, line=number + 1)
 
 
 def _outdented(lines: list[str]) -> int | None:
-    """The line of a variable's key that stands left of its fellows, if the last two lines with text have one.
+    """The line of a variable's key that is indented less than most, if one of the last two keys is.
 
-    YAML notices that only at the next line, which is in its right place.
+    libyaml reports such a fault at the next line, although that one is indented correctly.
     """
     keys = [
         (n, len(m[1]), m[2]) for n, line in enumerate(lines) if (m := re.match(r"( *)([^\s#][^:]*):", line))

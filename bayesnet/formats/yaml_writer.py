@@ -62,10 +62,8 @@ def _entry(head: str, value: Any, indent: str) -> Iterator[str]:
             yield from _entry(f"{indent}-", item, indent + "  ")
     else:
         lines = _mapping(value.pairs if isinstance(value, Section) else value.items(), indent)
-        if head.endswith(":"):
-            yield head
-        else:
-            yield f"{head} {next(lines, '{}').lstrip()}"
+        # A mapping in a list starts on the line of its dash.
+        yield head if head.endswith(":") else f"{head} {next(lines, '{}').lstrip()}"
         yield from lines
 
 
@@ -111,6 +109,5 @@ def _key(text: str) -> str:
 
 def _scalar(text: str, in_brackets: bool) -> str:
     plain = _PLAIN_START.match(text) and text.isprintable() and not _NOT_PLAIN.search(text)
-    return (
-        text if plain and not (in_brackets and _NOT_PLAIN_IN_BRACKETS.search(text)) else double_quoted(text)
-    )
+    needs_quotes = not plain or (in_brackets and _NOT_PLAIN_IN_BRACKETS.search(text))
+    return double_quoted(text) if needs_quotes else text

@@ -168,13 +168,18 @@ def find_variable(names: Labels, name: str, *path: str | int) -> int:
     raise InvalidNetworkError(f"{quoted(name)} is not a variable", remedy, value=name, path=path)
 
 
+def as_key(written: str) -> str:
+    """A key in the format's own spelling: lower case, with underscores for spaces and dashes."""
+    return re.sub("[ -]", "_", loose(written))
+
+
 def known_keys(written: dict[str, Any], keys: Labels, owner: str) -> dict[str, Any]:
     """The mapping under the format's own spelling of its keys, whatever their letter case."""
     if written.keys() <= keys.positions.keys():
         return written
     fields: dict[str, Any] = {}
     for key, value in written.items():
-        spelt = re.sub("[ -]", "_", loose(key))
+        spelt = as_key(key)
         if spelt not in keys.positions:
             error = keys.unknown(key, f"a key of {owner}")
             hint = "" if error.suggestions else "Is it indented correctly? "

@@ -13,6 +13,7 @@ import numpy as np
 from bayesnet.display import listed, quoted
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.language.gates import YES_NO
+from bayesnet.language.rows import combination
 from bayesnet.language.rule_syntax import FUNCTIONS, TRUTHS, Rule, Word, refusal
 from bayesnet.language.rule_values import (
     Fault,
@@ -101,11 +102,8 @@ def _states_of(results: list[Any]) -> Sequence[str]:
 
 def _case(axes: Sequence[Axis], number: int) -> str:
     """` when A = x, B = y`, for the combination of states with this number."""
-    parts = []
-    for name, labels in reversed(axes):
-        number, state = divmod(number, len(labels.names))
-        parts.append(f"{name} = {labels.names[state]}")
-    return f" when {listed(parts[::-1])}" if parts else ""
+    parts = [f"{name} = {state}" for name, state in combination(axes, number)]
+    return f" when {listed(parts)}" if parts else ""
 
 
 class _Walker:

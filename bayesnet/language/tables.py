@@ -14,7 +14,7 @@ from bayesnet.display import listed, quoted
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.language.fields import MAX_NESTING, placed, too_deep, twice, wrong_shape
 from bayesnet.language.parameters import Numbers
-from bayesnet.language.rows import by_state, is_keyword, negative, read_row, wrong_sum
+from bayesnet.language.rows import by_state, combination, is_keyword, negative, read_row, wrong_sum
 from bayesnet.model.conditionals import ROW_TOLERANCE, Array
 from bayesnet.model.domains import Domain
 
@@ -207,13 +207,13 @@ class _TableReader:
             )
         rows = _as_decimals(array).reshape(flat)
         totals = rows.sum(axis=1)
-        if rows.min() >= 0 and (np.abs(totals - 1) <= ROW_TOLERANCE).all():
+        sums_to_one = np.abs(totals - 1) <= ROW_TOLERANCE
+        if rows.min() >= 0 and sums_to_one.all():
             return rows
-        wrong = int(np.argmin((rows.min(axis=1) >= 0) & (np.abs(totals - 1) <= ROW_TOLERANCE)))
+        wrong = int(np.argmin((rows.min(axis=1) >= 0) & sums_to_one))
         lowest = float(rows[wrong].min())
         error = negative(lowest, lowest) if lowest < 0 else wrong_sum(float(totals[wrong]))
-        places = zip(self.parents[depth:], self.spans[depth + 1 :], self.sizes[depth:], strict=True)
-        raise placed(error, *(parent.domain.names[wrong // span % size] for parent, span, size in places))
+        raise placed(error, *(state for _, state in combination(self.parents[depth:], wrong)))
 
 
 def _as_decimals(array: Array) -> Array:
