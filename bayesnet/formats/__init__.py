@@ -19,12 +19,12 @@ from bayesnet.model.graph import Model
 LineOf = Callable[[tuple[str | int, ...]], int | None]
 
 SCENARIO_EXTENSIONS = (".yaml", ".yml", ".json")
-# The reader and writer for each extension. A reader other than the scenario's has `read(text) -> Draft`,
-# and a writer has `write(model) -> Iterator[str]`, which yields lines.
+# The module that reads each extension, with `read(text) -> Draft`, and the one that writes it, with
+# `write(model) -> Iterator[str]` for the lines. Scenarios have no Draft: `_read_scenario` reads them.
 _MODULES = {
-    ".yaml": ("yaml_reader", "yaml_writer"),
-    ".yml": ("yaml_reader", "yaml_writer"),
-    ".json": ("yaml_reader", "json_writer"),
+    ".yaml": (None, "yaml_writer"),
+    ".yml": (None, "yaml_writer"),
+    ".json": (None, "json_writer"),
     ".bif": ("bif", "bif_writer"),
     **dict.fromkeys([".xml", ".xmlbif", ".bifxml"], ("xmlbif", "xmlbif")),
     ".net": ("hugin", "hugin"),
@@ -82,10 +82,11 @@ def read(path: str | PathLike[str]) -> Document:
         )
     text = files.read_text(path)
     # A path without an extension, such as a pipe, is a scenario.
-    if extension in SCENARIO_EXTENSIONS or extension not in READ_EXTENSIONS:
+    reader, _ = _MODULES.get(extension, (None, None))
+    if not reader:
         return _read_scenario(text, file)
     with _locating(file):
-        draft = import_module(f"{__name__}.{_MODULES[extension][0]}").read(text)
+        draft = import_module(f"{__name__}.{reader}").read(text)
     with _locating(file, draft.line_of):
         return Document(draft.build(f"{file}: "), file, draft.line_of)
 

@@ -21,22 +21,22 @@ class Findings:
     likelihood: dict[str, dict[str, float]] = field(default_factory=dict)
     lost: list[str] = field(default_factory=list)
 
-    def observe(self, name: str, states: Labels, state: str) -> None:
-        position = states.find(state)
+    def observe(self, name: str, domain: Labels, state: str) -> None:
+        position = domain.find(state)
         if position is None:
             self.lost.append(f"{name} = {state[:80]}")
         else:
-            self.given[name] = states.names[position]
+            self.given[name] = domain.names[position]
 
-    def weigh(self, name: str, states: Labels, weights: Sequence[float]) -> None:
+    def weigh(self, name: str, domain: Labels, weights: Sequence[float]) -> None:
         """Add a likelihood. Weights of 0 and 1 only rule states out, so they become an observation."""
-        sound = len(weights) == len(states.names) and all(0 <= weight < math.inf for weight in weights)
+        sound = len(weights) == len(domain.names) and all(0 <= weight < math.inf for weight in weights)
         if not sound or not any(weights):
             self.lost.append(f"the likelihood of {name}")
         elif not set(weights) <= {0, 1}:
-            self.likelihood[name] = dict(zip(states.names, weights, strict=True))
+            self.likelihood[name] = dict(zip(domain.names, weights, strict=True))
         elif not all(weights):
-            left = [state for state, weight in zip(states.names, weights, strict=True) if weight]
+            left = [state for state, weight in zip(domain.names, weights, strict=True) if weight]
             self.given[name] = left if len(left) > 1 else left[0]
 
     def question(self) -> dict[str, Any]:

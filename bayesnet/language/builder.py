@@ -12,6 +12,7 @@ import numpy as np
 from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError, InvalidNetworkError
 from bayesnet.language.declarations import (
+    KINDS,
     MAX_VARIABLES,
     OWN_KEYS,
     RULES,
@@ -24,19 +25,10 @@ from bayesnet.language.declarations import (
 )
 from bayesnet.language.fields import at, is_empty, known_keys, mapping, plain_copy, text, wrong_shape
 from bayesnet.language.gates import read_chance, read_gate
-from bayesnet.language.parameters import Numbers, read_parameters
+from bayesnet.language.parameters import NumberReader, read_parameters
 from bayesnet.language.states import meant_states
 from bayesnet.language.tables import Axis, Written, read_table
-from bayesnet.model.conditionals import (
-    MAX_TABLE_ENTRIES,
-    Array,
-    Conditional,
-    NoisyOr,
-    RuleTable,
-    Table,
-    rescaled,
-)
-from bayesnet.model.domains import domain_of
+from bayesnet.model.conditionals import MAX_TABLE_ENTRIES, Array, Conditional, NoisyOr, RuleTable, Table
 from bayesnet.model.graph import Model, parents_first
 from bayesnet.model.labels import Labels
 from bayesnet.model.variable import Declaration, Variable
@@ -65,20 +57,13 @@ def build_model(data: Any) -> Model:
         with at("questions"):
             raise wrong_shape(questions, "a list of questions", "Start each with a dash: - ask: Name")
     try:
-        variables = _Builder(declared, Numbers(parameters)).variables()
+        variables = _Builder(declared, NumberReader(parameters)).variables()
     except InvalidNetworkError as error:
         if error.path[-1] in RULES and isinstance(error.value, str) and error.value in parameters:
             error.remedy = "A rule cannot use a parameter. Write the number, or make it a variable."
         raise
-    return Model(
-        variables,
-        text(fields, "title"),
-        text(fields, "description"),
-        text(fields, "source"),
-        parameters,
-        written,
-        tuple(questions or ()),
-    )
+    title, description, source = (text(fields, key) for key in ("title", "description", "source"))
+    return Model(variables, title, description, source, parameters, written, tuple(questions or ()))
 
 
 def _scenario_fields(data: Any) -> dict[str, Any]:
@@ -99,8 +84,8 @@ def _scenario_fields(data: Any) -> dict[str, Any]:
 class _Builder:
     """Settles every name and size before it fills any table, so that an oversized network fails at once."""
 
-    def __init__(self, declared: dict[str, Any], numbers: Numbers) -> None:
-        self.numbers = numbers
+    def __init__(self, declared: dict[str, Any], reader: NumberReader) -> None:
+        self.reader = reader
         self.entries = 0
         self.owners: dict[str, int] = {}  # the declaration that makes each variable
         self.copies: list[list[str]] = []
@@ -114,10 +99,10 @@ class _Builder:
         for own in self.signatures:
             for place, parent in enumerate(own.parents):
                 children[self.owners[parent]].append((own, place))
-        self.states: list[Any] = []
+        self.domains: list[Any] = []
         for own, users in zip(self.signatures, children, strict=True):
             with at("variables", own.name, "states"):
-                self.states.append(meant_states(own, users))
+                self.domains.append(meant_states(own, users))
 
     def _declare(self, name: str, written: Any) -> dict[str, Any]:
         with at("variables", name):
@@ -136,17 +121,14 @@ class _Builder:
         axes: dict[int, list[Axis]] = {}
         for number in parents_first(upstream, [own.name for own in self.signatures]):
             own = self.signatures[number]
-            parents = [Axis(name, self.states[self.owners[name]]) for name in own.parents]
-            axes[number] = parents
-            with at("variables", own.name, own.kind):
+            parents = axes[number] = [Axis(name, self.domains[self.owners[name]]) for name in own.parents]
+            with at("variables", own.name, own.key):
                 entries = self._entries(number, parents)
-                if own.kind == "equals":
+                if own.key == "equals":
                     from bayesnet.language.rules import equals
 
-                    states, results[number] = equals(
-                        rule_of(own.body, own.kind), own.name, self.states[number], parents
-                    )
-                    self.states[number] = domain_of(states)
+                    rule, declared = rule_of(own.body, own.key), self.domains[number]
+                    self.domains[number], results[number] = equals(rule, own.name, declared, parents)
                     entries = self._entries(number, parents)
             self.entries += entries
         return tuple([v for n in range(len(axes)) for v in self._copies(n, axes[n], results.get(n))])
@@ -154,8 +136,8 @@ class _Builder:
     def _entries(self, number: int, parents: Sequence[Axis]) -> int:
         """How many numbers a declaration's variables hold, if that is within the limits."""
         sizes = [len(parent.domain.names) for parent in parents]
-        width = len(self.states[number].names) if self.states[number] else 1
-        entries = width * (1 + sum(sizes) if self.signatures[number].kind == "noisy_or" else math.prod(sizes))
+        width = len(self.domains[number].names) if self.domains[number] else 1
+        entries = width * (1 + sum(sizes) if self.signatures[number].key == "noisy_or" else math.prod(sizes))
         if entries > MAX_TABLE_ENTRIES:
             raise InvalidNetworkError(
                 f"with these {len(parents):,} parents the table has more than {MAX_TABLE_ENTRIES:,} entries",
@@ -170,8 +152,8 @@ class _Builder:
 
     def _copies(self, number: int, parents: Sequence[Axis], results: Array | None) -> list[Variable]:
         name, body, key, parent_names, _ = self.signatures[number]
-        own, sizes = Axis(name, self.states[number]), tuple([len(parent.domain.names) for parent in parents])
-        self.numbers.used.clear()
+        own, sizes = Axis(name, self.domains[number]), tuple([len(parent.domain.names) for parent in parents])
+        self.reader.used.clear()
         conditional: Conditional
         with at("variables", name, key):
             if results is not None:
@@ -183,11 +165,11 @@ class _Builder:
 
                 conditional = RuleTable(uniform_where(rule_of(body, key), own, parents), sizes)
             else:
-                rows, written = _rows(_read_numbers(body, key, own, parents, self.numbers))
+                rows, written = _read_numbers(body, key, own, parents, self.reader).rescaled()
                 conditional = (NoisyOr if key == "noisy_or" else Table)(rows, sizes, written)
         with at("variables", name):
             notes = text(body, "title"), text(body, "description")
-        declaration = Declaration(name, body, frozenset(self.numbers.used))
+        declaration = Declaration(name, body, frozenset(self.reader.used))
         return [
             Variable(made, own.domain, parent_names, conditional, *notes, declaration)
             for made in self.copies[number]
@@ -195,19 +177,13 @@ class _Builder:
 
 
 def _read_numbers(
-    body: Mapping[str, Any], key: str, own: Axis, parents: Sequence[Axis], numbers: Numbers
+    body: Mapping[str, Any], key: str, own: Axis, parents: Sequence[Axis], reader: NumberReader
 ) -> Written:
     if key == "probability":
-        return Written.of(read_chance(body[key], numbers), 2)
+        return Written.of(read_chance(body[key], reader), 2)
     if key == "noisy_or":
-        return read_gate(body[key], parents, numbers)
-    return read_table(body[key], own, parents, numbers)
-
-
-def _rows(written: Written) -> tuple[Array, Array | None]:
-    """A conditional's `rows` and `written`."""
-    rows = rescaled(written.floats)
-    return rows, None if rows is written.numbers else written.numbers
+        return read_gate(body[key], parents, reader)
+    return read_table(body[key], own, parents, reader)
 
 
 def reread(model: Model, values: Mapping[str, Any], changed: set[str]) -> Iterator[tuple[list[int], Written]]:
@@ -216,17 +192,15 @@ def reread(model: Model, values: Mapping[str, Any], changed: set[str]) -> Iterat
     for position, variable in enumerate(model.variables):
         if variable.declaration and not changed.isdisjoint(variable.declaration.parameters):
             users.setdefault(id(variable.declaration), []).append(position)
-    numbers = Numbers(values)
+    reader = NumberReader(values)
     for positions in users.values():
         variable = model.variables[positions[0]]
         assert variable.declaration is not None
         name, body, _ = variable.declaration
-        parents = [
-            Axis(p.name, p.domain) for p in map(model.variables.__getitem__, model.parents[positions[0]])
-        ]
-        key = next(key for key in ("prior", "probability", "table", "noisy_or") if key in body)
+        parents = [Axis(p, model.variables[model.labels.positions[p]].domain) for p in variable.parents]
+        key = next(key for key in KINDS if key in body)
         with at("variables", name, key):
-            written = _read_numbers(body, key, Axis(name, variable.domain), parents, numbers)
+            written = _read_numbers(body, key, Axis(name, variable.domain), parents, reader)
         yield positions, written
 
 
@@ -247,9 +221,9 @@ def with_parameters(model: Model, values: Mapping[str, Any]) -> Model:
     new.parameters = read_parameters(new.written_parameters)
     changed = {name for name, value in new.parameters.items() if value != model.parameters[name]}
     variables = list(model.variables)
-    for positions, numbers in reread(model, new.parameters, changed):
+    for positions, written in reread(model, new.parameters, changed):
         first = variables[positions[0]]
-        conditional = first.conditional.with_rows(*_rows(numbers))
+        conditional = first.conditional.with_rows(*written.rescaled())
         for position in positions:
             variables[position] = variables[position].with_conditional(conditional, first.declaration)
     new.variables = tuple(variables)

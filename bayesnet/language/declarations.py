@@ -1,4 +1,4 @@
-"""What each variable's declaration says before its numbers are read: kind, copies, parents and states."""
+"""What each variable's declaration says before its numbers are read: its copies, parents and states."""
 
 from __future__ import annotations
 
@@ -9,15 +9,15 @@ import numpy as np
 from bayesnet.display import listed, quoted
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.language.fields import (
+    any_nested,
     at,
+    distinct,
     find_variable,
     is_empty,
     known_keys,
     mapping,
     name_list,
     none_missing,
-    repeated,
-    twice,
     wrong_shape,
 )
 from bayesnet.language.gates import YES_NO, gate_fields
@@ -37,13 +37,16 @@ INDENT_FURTHER = "Indent it further than its variable's name, in line with that 
 
 
 class Signature(NamedTuple):
-    """`states` are as written, with no range filled in, and None for an `equals` that finds its own."""
+    """A checked declaration. `key` is the one of `KINDS` that gives its probabilities.
+
+    `domain` has the states as written, with no range filled in. It is None for an `equals` that lists none.
+    """
 
     name: str
     body: dict[str, Any]
-    kind: str
+    key: str
     parents: tuple[str, ...]
-    states: Domain | None
+    domain: Domain | None
 
 
 def read_body(name: str, written: Any) -> dict[str, Any]:
@@ -64,66 +67,60 @@ def copy_names(name: str, body: dict[str, Any], room: int) -> list[str]:
         raise InvalidNetworkError("a variable has no name", "Give it one.", value=name)
     if "repeat" not in body and room:
         return [name]
-    count = str(body.get("repeat", 1)).strip() if np.isscalar(body.get("repeat", 1)) else ""
+    repeat = body.get("repeat", 1)
+    count = str(repeat).strip() if np.isscalar(repeat) else ""
     if not (count.isascii() and count.isdigit() and count.strip("0")):
         with at("repeat"):
-            raise wrong_shape(body["repeat"], "a whole number of 1 or more", "Write it like repeat: 3")
+            raise wrong_shape(repeat, "a whole number of 1 or more", "Write it like repeat: 3")
     if len(count) > 20 or int(count) > room:
-        raise InvalidNetworkError(
-            f"the network would have more than {MAX_VARIABLES:,} variables",
-            "Lower repeat, or declare fewer.",
-            value=count,
-            path=("repeat",),
-        )
+        problem = f"the network would have more than {MAX_VARIABLES:,} variables"
+        raise InvalidNetworkError(problem, "Lower repeat, or declare fewer.", value=count, path=("repeat",))
     return [f"{name}_{number}" for number in range(1, int(count) + 1)]
 
 
 def signature(name: str, body: dict[str, Any], names: Labels) -> Signature:
     """Raises InvalidNetworkError. `names` are those of all the variables."""
-    kinds = [kind for kind in KINDS if kind in body]
-    if len(kinds) > 1:
-        problem = f"{quoted(name)} has both {kinds[0]} and {kinds[1]}"
-        raise InvalidNetworkError(problem, "Keep one.", value=kinds[1], path=(kinds[1],))
-    if not kinds or is_empty(body[kinds[0]]):
+    keys = [key for key in KINDS if key in body]
+    if len(keys) > 1:
+        problem = f"{quoted(name)} has both {keys[0]} and {keys[1]}"
+        raise InvalidNetworkError(problem, "Keep one.", value=keys[1], path=(keys[1],))
+    if not keys or is_empty(body[keys[0]]):
         remedy = f"Give it one of these, indented under its name: {listed(KINDS)}"
-        if kinds:
-            remedy = f"Fill in {kinds[0]}; lines that belong to it are indented further."
+        if keys:
+            remedy = f"Fill in {keys[0]}; lines that belong to it are indented further."
         raise InvalidNetworkError(f"{quoted(name)} has no probabilities", remedy, value=name)
-    parents = _parents(name, body, kinds[0], names)
-    return Signature(name, body, kinds[0], parents, _states(name, body, kinds[0], len(parents)))
+    parents = _parents(name, body, keys[0], names)
+    return Signature(name, body, keys[0], parents, _states(name, body, keys[0], len(parents)))
 
 
-def rule_of(body: dict[str, Any], kind: str) -> Rule:
-    if not np.isscalar(body[kind]):
-        raise wrong_shape(body[kind], "a rule", 'Put the whole rule in "double quotes".')
-    return parse_rule(str(body[kind]))
+def rule_of(body: dict[str, Any], key: str) -> Rule:
+    if not np.isscalar(body[key]):
+        raise wrong_shape(body[key], "a rule", 'Put the whole rule in "double quotes".')
+    return parse_rule(str(body[key]))
 
 
 def _variables(written: tuple[str, ...], names: Labels) -> tuple[str, ...]:
     found = [names.names[find_variable(names, name, number)] for number, name in enumerate(written)]
-    if len(set(found)) < len(found):
-        raise twice(repeated(found), "parent")
-    return tuple(found)
+    return distinct(found, "parent")
 
 
-def _parents(name: str, body: dict[str, Any], kind: str, names: Labels) -> tuple[str, ...]:
+def _parents(name: str, body: dict[str, Any], key: str, names: Labels) -> tuple[str, ...]:
     parents: tuple[str, ...] = ()
     if "parents" in body:
         with at("parents"):
             parents = _variables(name_list(body["parents"], "parent"), names)
-    if parents and kind in ("prior", "probability"):
-        problem = f"{quoted(name)} has parents, so it cannot have a {kind}"
-        raise InvalidNetworkError(problem, "Write table, with a row for each parent state.", path=(kind,))
-    if kind == "noisy_or":
+    if parents and key in ("prior", "probability"):
+        problem = f"{quoted(name)} has parents, so it cannot have a {key}"
+        raise InvalidNetworkError(problem, "Write table, with a row for each parent state.", path=(key,))
+    if key == "noisy_or":
         return _causes(body, parents, names)
-    if kind in RULES and "parents" not in body:
-        with at(kind):
-            return _named_in(rule_of(body, kind), name, names)
-    nested = isinstance(body[kind], dict) and any(isinstance(v, dict | list) for v in body[kind].values())
-    if nested and not parents:
+    if key in RULES and "parents" not in body:
+        with at(key):
+            return _named_in(rule_of(body, key), name, names)
+    if not parents and isinstance(body[key], dict) and any_nested(body[key].values()):
         remedy = "Name the variables that it depends on, as in parents: [Name], and give it a table."
-        problem = f"the {kind} of {quoted(name)} has several rows, but it has no parents"
-        raise InvalidNetworkError(problem, remedy, path=(kind,))
+        problem = f"the {key} of {quoted(name)} has several rows, but it has no parents"
+        raise InvalidNetworkError(problem, remedy, path=(key,))
     return parents
 
 
@@ -151,36 +148,30 @@ def _causes(body: dict[str, Any], parents: tuple[str, ...], names: Labels) -> tu
             raise
     if odd := parents and sorted(set(parents) ^ set(causes)):
         problem = f"the parents and the causes differ in {listed(odd)}"
-        raise InvalidNetworkError(
-            problem, "Leave out parents: the causes are the parents.", path=("parents",)
-        )
+        remedy = "Leave out parents: the causes are the parents."
+        raise InvalidNetworkError(problem, remedy, path=("parents",))
     return parents or causes
 
 
-def _states(name: str, body: dict[str, Any], kind: str, depth: int) -> Domain | None:
+def _states(name: str, body: dict[str, Any], key: str, depth: int) -> Domain | None:
     declared = None
     if "states" in body:
         with at("states"):
             declared = _declared_states(body["states"])
         # The body is what gets saved, and a value such as 1.0 would be written under another name.
         body["states"] = list(declared.names)
-    if kind in ("probability", "noisy_or"):
-        return _gate_states(body, kind, declared)
-    if declared or kind == "equals":
+    if key in ("probability", "noisy_or"):
+        return _gate_states(body, key, declared)
+    if declared or key == "equals":
         return declared
-    row = _first_row(body[kind], depth) if depth else body[kind]
-    if (
-        isinstance(row, dict)
-        and row
-        and all(row)
-        and not any(isinstance(v, dict | list) for v in row.values())
-    ):
-        with at(kind):
+    row = _first_row(body[key], depth) if depth else body[key]
+    if isinstance(row, dict) and row and all(row) and not any_nested(row.values()):
+        with at(key):
             return domain_of(none_missing(tuple(row), "state"))
     remedy = "Add them, as in states: [low, high]."
     if np.isscalar(row) and str(row)[:1].isdigit():
         remedy = "A row has a number per state, like {yes: 30%, no: rest}."
-        remedy += " For the chance of yes alone, write probability in place of prior." * (kind == "prior")
+        remedy += " For the chance of yes alone, write probability in place of prior." * (key == "prior")
     raise InvalidNetworkError(f"the states of {quoted(name)} are not given", remedy, value=name)
 
 
@@ -204,14 +195,14 @@ def _declared_states(written: Any) -> Domain:
     return domain_of(states)
 
 
-def _gate_states(body: dict[str, Any], kind: str, declared: Domain | None) -> Domain:
-    """A gate's chances are those of its first state, and which state that is must never be a guess."""
-    labels = declared or domain_of(YES_NO)
-    effect = gate_fields(body[kind]).get("effect", "yes") if kind == "noisy_or" else "yes"
-    if len(labels.names) == 2 and np.isscalar(effect) and labels.find(effect) == 0:
-        return labels
+def _gate_states(body: dict[str, Any], key: str, declared: Domain | None) -> Domain:
+    """Two states. The chances are those of the first, so it must be yes or the state named as `effect`."""
+    domain = declared or domain_of(YES_NO)
+    effect = gate_fields(body[key]).get("effect", "yes") if key == "noisy_or" else "yes"
+    if len(domain.names) == 2 and np.isscalar(effect) and domain.find(effect) == 0:
+        return domain
     remedy = "Leave out states to get yes and no, or write a prior."
-    if kind == "noisy_or":
+    if key == "noisy_or":
         remedy = "For other names, list the effect first and name it beside causes, as in effect: present."
-    problem = f"a {kind} has two states with {described(effect)} first, not {listed(labels.names)}"
-    raise InvalidNetworkError(problem, remedy, value=labels.names, path=("states",))
+    problem = f"a {key} has two states with {described(effect)} first, not {listed(domain.names)}"
+    raise InvalidNetworkError(problem, remedy, value=domain.names, path=("states",))

@@ -8,7 +8,10 @@ from typing import Any, TypeVar
 
 from bayesnet.display import listed, printable, quoted
 from bayesnet.errors import BayesNetError, InvalidNetworkError
+from bayesnet.language.fields import plain_copy
 from bayesnet.language.numbers import to_fraction
+from bayesnet.language.parameters import NumberReader, exact
+from bayesnet.language.rows import is_keyword, read_row
 from bayesnet.model.evidence import Allowed, Evidence, Forced, allowed_of, states_of
 from bayesnet.model.graph import Model
 from bayesnet.model.labels import loose
@@ -26,13 +29,12 @@ def read_evidence(
 
     Raises UnknownNameError for a wrong name, BayesNetError for a wrong shape.
     """
-    evidence = Evidence(_read(model, given, "given", _read_observed) if given is not None else {}, {}, {})
+    observed = {} if given is None else _read(model, given, "given", _read_observed)
+    weights = {}
     if likelihood is not None:
-        for variable, weights in _by_position(model, likelihood, "likelihood").items():
-            evidence.likelihood[variable] = _weights(model.variables[variable], weights)
-    if do is not None:
-        evidence.do.update(_read(model, do, "do", _read_forced))
-    return evidence
+        for variable, written in _by_position(model, likelihood, "likelihood").items():
+            weights[variable] = _weights(model.variables[variable], written)
+    return Evidence(observed, weights, {} if do is None else _read(model, do, "do", _read_forced))
 
 
 def read_event(model: Model, event: ByName, argument: str = "given") -> dict[int, Allowed]:
@@ -43,7 +45,7 @@ def read_event(model: Model, event: ByName, argument: str = "given") -> dict[int
 def _read(
     model: Model, values: ByName, argument: str, read: Callable[[Variable, Any], Value | None]
 ) -> dict[int, Value | int]:
-    """What `read` makes of each variable's value, unless that is None."""
+    """Each variable's value as `read` gives it, by position. A variable is left out if that is None."""
     positions, variables = model.labels.positions, model.variables
     try:
         # Exact names are the common case, and this is on the path of every query.
@@ -121,10 +123,6 @@ def _read_forced(variable: Variable, value: Any) -> Forced:
 
 def _read_distribution(variable: Variable, written: Any) -> Forced:
     """The probabilities, written like a row of a table."""
-    from bayesnet.language.fields import plain_copy
-    from bayesnet.language.parameters import Numbers, exact
-    from bayesnet.language.rows import is_keyword, read_row
-
     for state, chance in written.items():
         variable.state(state)  # a wrong name is an UnknownNameError, as in any other evidence
         if is_several(chance):
@@ -136,7 +134,7 @@ def _read_distribution(variable: Variable, written: Any) -> Forced:
         for _, chance in written.items():
             if not is_keyword(chance, "rest"):
                 to_fraction(chance)  # refuses a parameter, which sweep and sensitivity could not follow here
-        row = [*map(exact, read_row(plain_copy(written), variable.name, variable.domain, Numbers({})))]
+        row = [*map(exact, read_row(plain_copy(written), variable.name, variable.domain, NumberReader({})))]
     except InvalidNetworkError as fault:
         raise BayesNetError(
             f"do sets {quoted(variable.name)} to no distribution: {fault.problem}. {fault.remedy}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -67,7 +67,7 @@ def too_deep(line: int | None = None) -> InvalidNetworkError:
 
 
 def plain_copy(data: Any) -> Any:
-    """A private copy in dicts with text keys, lists and arrays. Shared parts stay shared, so it is linear."""
+    """A deep copy as dicts with text keys, lists and arrays. A part that is shared is copied only once."""
     copies: dict[int, Any] = {}
     originals = []  # kept alive, so that no id is used twice
 
@@ -125,6 +125,13 @@ def twice(name: str, kind: str, *path: str) -> InvalidNetworkError:
     return InvalidNetworkError(f"the {kind} {quoted(name)} appears twice", "Keep one.", value=name, path=path)
 
 
+def distinct(names: Sequence[str], kind: str) -> tuple[str, ...]:
+    """The names, unless one comes twice. `kind` reads like "state"."""
+    if len(set(names)) < len(names):
+        raise twice(repeated(names), kind)
+    return tuple(names)
+
+
 def wrong_shape(value: object, wanted: str, remedy: str) -> InvalidNetworkError:
     """The error for finding `value` in the place of something else."""
     if isinstance(value, str) and _NEEDS_SPACE.search(value):
@@ -136,6 +143,10 @@ def is_empty(value: object) -> bool:
     return value is None or (isinstance(value, str) and not value)
 
 
+def any_nested(values: Iterable[Any]) -> bool:
+    return any(isinstance(value, dict | list) for value in values)
+
+
 def mapping(value: Any, wanted: str, example: str) -> dict[str, Any]:
     """`value` if it is a mapping; nothing at all counts as an empty one."""
     if isinstance(value, dict):
@@ -145,11 +156,11 @@ def mapping(value: Any, wanted: str, example: str) -> dict[str, Any]:
     raise wrong_shape(value, wanted, f"Write it like {example}")
 
 
-def find(labels: Labels, name: object, kind: str, *path: str) -> int:
+def find(names: Labels, name: object, kind: str, *path: str) -> int:
     """The position of a name that the scenario uses. `kind` reads like "a state of Taxi"."""
-    position = labels.find(name)
+    position = names.find(name)
     if position is None:
-        error = labels.unknown(name, kind)
+        error = names.unknown(name, kind)
         raise InvalidNetworkError(error.problem, error.remedy, value=name, path=path)
     return position
 
@@ -216,9 +227,7 @@ def name_list(
             raise placed(wrong_shape(name, f"the name of a {kind}", remedy), number)
     names = none_missing(tuple(map(name_of, value)), kind)
     if len(set(names)) < len(names):
-        once = [name for name in names if not may_repeat(name)]
-        if len(set(once)) < len(once):
-            raise twice(repeated(once), kind)
+        distinct([name for name in names if not may_repeat(name)], kind)
     return names
 
 

@@ -29,8 +29,8 @@ _TOKEN = re.compile(
     r"(?:[0-9]+(?:[.,_'’ ][0-9]+)*\.?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|" + NAME.pattern + r"|\*\*|\S"
 )
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,_'’ ])\d{3}(\1\d{3})*")
-# Decimals that look more like a count with a slip in it: first anywhere, then as a divisor.
-# A row from a spreadsheet may hold 1,0000 for certainty.
+# Numerals that parse as decimals but are more likely whole numbers with a misplaced thousands separator.
+# The first pattern applies anywhere and the second to a divisor. 1,0000 passes: spreadsheets write it for 1.
 _MISPLACED = (r"[1-9]\d{3,},\d{3}|(?!1,)[1-9]\d*,\d*000", r"[1-9]\d*(,\d{3,}|,\d*0|\.\d*000)")
 _SIGNS = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*", "÷": "/", "⁄": "/", "％": "%"})
 _PARTS = {"%": 100, "‰": 1000}
@@ -63,7 +63,7 @@ class Formula(NamedTuple):
 
 
 def calculate(operation: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
-    """One step of exact arithmetic. Raises OverflowError where the digits run away."""
+    """One step of exact arithmetic. Raises OverflowError if the result has more than MAX_BITS bits."""
     if operation is operator.pow and (_bits(left) - 1) * abs(right) > MAX_BITS:
         raise OverflowError
     result = operation(left, right)
@@ -109,7 +109,7 @@ def described(value: object) -> str:
 
 
 def read_number(value: object) -> float | Fraction | Formula:
-    """A finite float that stands for its shortest decimal, else a Fraction, else a Formula."""
+    """A Formula if it names parameters, a float if that prints as the exact value, or else a Fraction."""
     if isinstance(value, str):
         return _read_text(value)
     if isinstance(value, float):

@@ -24,7 +24,7 @@ class Dual:
 
     value: Fraction
     slope: Fraction
-    degree: int = 1  # 0 for a constant, 1 for a straight line in the parameter, and more for any other curve
+    degree: int = 1  # 0 if it is constant in the parameter, 1 if it is linear, and more otherwise
 
     @staticmethod
     def of(number: Any) -> Dual:
@@ -75,11 +75,11 @@ class Dual:
 
 
 def exact(number: Any) -> Any:
-    """A number that `Numbers.read` gave, ready for exact arithmetic."""
+    """A number that `NumberReader.read` gave, ready for exact arithmetic."""
     return decimal_fraction(number) if isinstance(number, float) else number
 
 
-class Numbers:
+class NumberReader:
     """Reads numbers under one setting of the parameters, and notes in `used` the ones they name."""
 
     def __init__(self, values: Mapping[str, Any]) -> None:
@@ -92,13 +92,29 @@ class Numbers:
         number = read_number(written)
         if not isinstance(number, Formula):
             return number
-        names = _parameters_of(number, self.labels)
+        names = self.parameters_in(number)
         self.used.update(names.values())
         return number.evaluate({spelt: self.values[name] for spelt, name in names.items()})
 
+    def parameters_in(self, formula: Formula) -> dict[str, str]:
+        """The parameter that each name in the formula stands for."""
+        names = {}
+        for spelt in formula.names:
+            position = self.labels.find(spelt)
+            if position is None:
+                remedy = "Write a number such as 0.85 or 85%, or declare the name under parameters."
+                if loose(spelt) == "rest":
+                    remedy = "rest stands alone, for one entry of a row."
+                elif (error := self.labels.unknown(spelt, "a parameter")).suggestions:
+                    remedy = error.remedy
+                problem = f"{quoted(spelt)} is neither a number nor a parameter"
+                raise InvalidNetworkError(problem, remedy, value=formula.text)
+            names[spelt] = self.labels.names[position]
+        return names
+
     def context(self, cells: Iterable[object]) -> str:
         """`, with accuracy = 80`: the parameters behind a faulty number, for its message."""
-        own = Numbers(self.values)
+        own = NumberReader(self.values)
         for cell in cells:
             if not (isinstance(cell, str) and loose(cell) == "rest"):
                 own.read(cell)
@@ -106,41 +122,26 @@ class Numbers:
         return f", with {listed(values)}" if values else ""
 
 
-def _parameters_of(formula: Formula, labels: Labels) -> dict[str, str]:
-    """The parameter that each name in the formula stands for."""
-    names = {}
-    for spelt in formula.names:
-        position = labels.find(spelt)
-        if position is None:
-            remedy = "Write a number such as 0.85 or 85%, or declare the name under parameters."
-            if loose(spelt) == "rest":
-                remedy = "rest stands alone, for one entry of a row."
-            elif (error := labels.unknown(spelt, "a parameter")).suggestions:
-                remedy = error.remedy
-            problem = f"{quoted(spelt)} is neither a number nor a parameter"
-            raise InvalidNetworkError(problem, remedy, value=formula.text)
-        names[spelt] = labels.names[position]
-    return names
-
-
 def read_parameters(written: Mapping[str, Any], varied: Mapping[str, Dual] | None = None) -> dict[str, Any]:
     """The value of each parameter. Those in `varied` take that value, and the rest follow from it."""
     values: dict[str, Any] = dict.fromkeys(written)
-    numbers = Numbers(values)
+    reader = NumberReader(values)
     needs: dict[str, list[str]] = {}
     for name, value in written.items():
         with at("parameters", name):
-            _check_name(name)
+            if not NAME.fullmatch(name) or name.lower() in _RESERVED:
+                remedy = "Use letters, digits and underscores, as in base_rate, and neither rest nor in."
+                raise InvalidNetworkError(f"{quoted(name)} cannot be a parameter's name", remedy, value=name)
             number = varied[name] if varied and name in varied else read_number(value)
             if isinstance(number, Formula):
-                needs[name] = list(_parameters_of(number, numbers.labels).values())
+                needs[name] = list(reader.parameters_in(number).values())
             else:
                 values[name] = exact(number)
     try:
         for name in TopologicalSorter(needs).static_order() if needs else ():
             if name in needs:
                 with at("parameters", name):
-                    values[name] = numbers.read(written[name])
+                    values[name] = reader.read(written[name])
     except CycleError as error:
         cycle = error.args[1]
         raise InvalidNetworkError(
@@ -150,12 +151,3 @@ def read_parameters(written: Mapping[str, Any], varied: Mapping[str, Dual] | Non
             path=("parameters", cycle[0]),
         ) from None
     return values
-
-
-def _check_name(name: str) -> None:
-    if not NAME.fullmatch(name) or name.lower() in _RESERVED:
-        raise InvalidNetworkError(
-            f"{quoted(name)} cannot be a parameter's name",
-            "Use letters, digits and underscores, as in base_rate, and neither rest nor in.",
-            value=name,
-        )

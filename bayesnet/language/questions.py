@@ -14,6 +14,7 @@ from bayesnet.errors import BayesNetError, InvalidNetworkError
 from bayesnet.language.builder import parameter_name, with_parameters
 from bayesnet.language.evidence import ByName, read_event, read_evidence
 from bayesnet.language.fields import (
+    any_nested,
     at,
     find_variable,
     known_keys,
@@ -24,28 +25,13 @@ from bayesnet.language.fields import (
     wrong_shape,
 )
 from bayesnet.language.gates import read_chance
-from bayesnet.language.parameters import Numbers, exact
+from bayesnet.language.parameters import NumberReader, exact
 from bayesnet.language.rows import by_state
 from bayesnet.model.graph import Model
 from bayesnet.model.labels import Labels
 from bayesnet.model.variable import Variable
 
-QUESTION_KEYS = Labels(
-    [
-        "title",
-        "description",
-        "ask",
-        "given",
-        "likelihood",
-        "do",
-        "set",
-        "expect",
-        "show",
-        "hypothesis",
-        "versus",
-    ]
-)
-
+_EVENT_KEYS = ("given", "likelihood", "do", "hypothesis", "versus")
 _ROUNDED = re.compile(
     r"\+?(?P<digits>(\d+[.,]?\d*|\.\d+)(e[+-]?\d+)?)\s*(?P<percent>%?)", re.ASCII | re.IGNORECASE
 )
@@ -89,54 +75,50 @@ class Question:
         return {"given": self.given, "likelihood": self.likelihood, "do": self.do}
 
 
+QUESTION_KEYS = Labels(Question.__annotations__)
+
+
 def read_question(model: Model, written: Any) -> Question:
     """Raises InvalidNetworkError. Without `ask`, it asks for what is expected, or else for everything."""
     if not isinstance(written, dict):
         raise wrong_shape(written, "a question", "Write it like {ask: Taxi, given: {Witness: blue}}")
     fields = known_keys(written, QUESTION_KEYS, "a question")
-    settings = _settings(model, fields.get("set"))
-    parameters = _parameters_under(model, settings)
+    settings, parameters = _settings(model, fields.get("set"))
     with at("expect"):
-        expect = tuple(_expectations(model, fields.get("expect"), Numbers(parameters)))
+        expect = tuple(_expectations(model, fields.get("expect"), NumberReader(parameters)))
     with at("ask"):
         asked = [_variable(model, name).name for name in name_list(fields.get("ask"), "variable")]
     with at("show"):
         show = name_list(fields.get("show"), "section")
-    events = {
-        key: _evidence(model, fields, key) for key in ("given", "likelihood", "do", "hypothesis", "versus")
-    }
+    events = {key: _evidence(model, fields, key) for key in _EVENT_KEYS}
     ask = tuple(dict.fromkeys(asked or [each.variable for each in expect] or events["hypothesis"]))
     if show and not events["hypothesis"]:
         events["hypothesis"] = _default_hypothesis(model, ask, expect)
     title, description = text(fields, "title"), text(fields, "description")
-    return Question(
-        title, description, ask or model.labels.names, set=settings, expect=expect, show=show, **events
-    )
+    ask = ask or model.labels.names
+    return Question(title, description, ask, set=settings, expect=expect, show=show, **events)
 
 
 def _variable(model: Model, name: str, *path: str) -> Variable:
     return model.variables[find_variable(model.labels, name, *path)]
 
 
-def _settings(model: Model, written: Any) -> dict[str, Any]:
+def _settings(model: Model, written: Any) -> tuple[dict[str, Any], Mapping[str, Fraction]]:
+    """The mapping under `set`, and the value of every parameter with it applied."""
     with at("set"):
         settings = mapping(written, "a value for each parameter", "{accuracy: 70%}")
         for name in settings:
             with at(name):
                 parameter_name(model, name)
-    return settings
-
-
-def _parameters_under(model: Model, settings: dict[str, Any]) -> Mapping[str, Fraction]:
     try:
-        return (with_parameters(model, settings) if settings else model).parameters
+        return settings, (with_parameters(model, settings) if settings else model).parameters
     except BayesNetError as fault:
-        # The fault shows in a table, but the line to change is this one.
+        # The fault is found in a table, but `set` caused it, so the error points at `set`.
         raise InvalidNetworkError(str(fault).removesuffix("."), value=settings, path=("set",)) from None
 
 
 def _evidence(model: Model, fields: Mapping[str, Any], key: str) -> dict[str, Any]:
-    """The mapping under `key`, by the variables' own names. Each entry is checked apart, to know its line."""
+    """The mapping under `key`, by the variables' own names. Each is checked alone, so a fault has a line."""
     example = "{Test: {positive: 0.8, negative: 0.2}}" if key == "likelihood" else "{Witness: blue}"
     checked: dict[str, Any] = {}
     with at(key):
@@ -145,7 +127,7 @@ def _evidence(model: Model, fields: Mapping[str, Any], key: str) -> dict[str, An
             if variable.name in checked:
                 raise twice(variable.name, "variable", name)
             with at(name):
-                if isinstance(value, list) and any(isinstance(item, list | dict) for item in value):
+                if isinstance(value, list) and any_nested(value):
                     raise wrong_shape(value, "states or numbers", f"Write it like {example}")
                 if key in ("likelihood", "do"):
                     read_evidence(model, **{key: {variable.name: value}})
@@ -155,7 +137,7 @@ def _evidence(model: Model, fields: Mapping[str, Any], key: str) -> dict[str, An
     return checked
 
 
-def _expectations(model: Model, written: Any, numbers: Numbers) -> list[Expectation]:
+def _expectations(model: Model, written: Any, reader: NumberReader) -> list[Expectation]:
     found = []
     for name, row in mapping(written, "probabilities for each variable", "{Taxi: {blue: 68/71}}").items():
         variable = _variable(model, name, name)
@@ -165,13 +147,11 @@ def _expectations(model: Model, written: Any, numbers: Numbers) -> list[Expectat
             if not isinstance(row, dict) or not row:
                 example = f"{{{quoted(variable.states[0])[1:-1]}: 25%}}"
                 raise wrong_shape(row, "a probability for one or more states", f"Write it like {example}")
-            for state, key in by_state(row, variable.name, variable.domain).items():
+            for position, key in by_state(row, variable.name, variable.domain).items():
                 with at(key):
-                    value = exact(read_chance(row[key], numbers)[0])
-                cell = str(row[key]).strip()
-                found.append(
-                    Expectation(variable.name, variable.states[state], cell, value, _tolerance(cell))
-                )
+                    value = exact(read_chance(row[key], reader)[0])
+                cell, state = str(row[key]).strip(), variable.states[position]
+                found.append(Expectation(variable.name, state, cell, value, _tolerance(cell)))
     return found
 
 

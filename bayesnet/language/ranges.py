@@ -19,7 +19,7 @@ _LETTERED = re.compile(r"(.*[ _]|)([A-Za-z])")
 
 
 class _Term(NamedTuple):
-    """A state that can be counted on from. Those of one `series` differ only in their value."""
+    """A state with a number or letter to count by. Those of one `series` differ only in their value."""
 
     series: tuple[str, str, str]  # the text before, the text after, and the alphabet's first letter if any
     value: Fraction
@@ -90,7 +90,7 @@ def _between(before: Sequence[str], after: Sequence[str], room: int) -> list[str
     """The states that an ellipsis stands for. Raises ValueError with the reason if they are not clear."""
     if not before or not after or has_dots(after[0]):
         raise ValueError("the dots need a state on each side")
-    last = _term(after[0])
+    last, ends = _term(after[0]), f"from {quoted(before[-1])} to {quoted(after[0])}"
 
     def in_series(names: Sequence[str]) -> list[_Term]:
         terms = filter(None, takewhile(lambda t: t and last and t.series == last.series, map(_term, names)))
@@ -98,7 +98,7 @@ def _between(before: Sequence[str], after: Sequence[str], room: int) -> list[str
 
     leading, trailing = in_series(before[::-1])[::-1], in_series(after)
     if not last or not leading:
-        raise ValueError(f"there is no way to count from {quoted(before[-1])} to {quoted(after[0])}")
+        raise ValueError(f"there is no way to count {ends}")
     first = leading[-1].value
     step = first - leading[-2].value if len(leading) > 1 else Fraction(1 if last.value > first else -1)
     if len(leading) == 1 and any(
@@ -109,9 +109,7 @@ def _between(before: Sequence[str], after: Sequence[str], room: int) -> list[str
         raise ValueError("the steps before the dots are not even")
     steps = (last.value - first) / step
     if steps.denominator != 1 or steps < 1:
-        raise ValueError(
-            f"steps of {float(step):g} do not lead from {quoted(before[-1])} to {quoted(after[0])}"
-        )
+        raise ValueError(f"steps of {float(step):g} do not lead {ends}")
     if steps > room:
         raise ValueError(f"it has more than the limit of {MAX_RANGE_STATES:,} states")
     return _spelt([first + step * number for number in range(1, int(steps))], [*leading, last])

@@ -10,9 +10,9 @@ import numpy as np
 
 from bayesnet.display import listed, quoted
 from bayesnet.errors import InvalidNetworkError
-from bayesnet.language.fields import find, placed, twice, wrong_shape
+from bayesnet.language.fields import any_nested, find, placed, twice, wrong_shape
 from bayesnet.language.numbers import DECIMAL, described, in_range
-from bayesnet.language.parameters import Dual, Numbers, exact
+from bayesnet.language.parameters import Dual, NumberReader, exact
 from bayesnet.model.conditionals import ROW_TOLERANCE
 from bayesnet.model.domains import Domain
 from bayesnet.model.labels import Labels, loose
@@ -34,64 +34,64 @@ def is_keyword(value: object, keyword: str) -> bool:
     return isinstance(value, str) and loose(value) == keyword
 
 
-def read_row(written: Any, name: str, states: Domain, numbers: Numbers) -> list[Any]:
+def read_row(written: Any, name: str, domain: Domain, reader: NumberReader) -> list[Any]:
     """A checked number for each state of the variable `name`, not yet rescaled."""
     if isinstance(written, dict):
-        if tuple(written) == states.names:
-            return _entries(list(written.values()), states.names, numbers)
-        if any(isinstance(cell, dict | list) for cell in written.values()):
+        if tuple(written) == domain.names:
+            return _entries(list(written.values()), domain.names, reader)
+        if any_nested(written.values()):
             raise InvalidNetworkError(
                 f"a row of {quoted(name)} belongs here, but the table nests deeper",
                 "A table nests one level per parent: add the missing one to parents, or remove a level.",
             )
-        cells: list[Any] = [0.0] * len(states.names)
-        keys = list(states.names)
-        for state, key in by_state(written, name, states).items():
+        cells: list[Any] = [0.0] * len(domain.names)
+        keys = list(domain.names)
+        for state, key in by_state(written, name, domain).items():
             cells[state], keys[state] = written[key], key
-        return _entries(cells, keys, numbers)
+        return _entries(cells, keys, reader)
     if isinstance(written, list | np.ndarray):
-        if len(written) != len(states.names):
-            raise _wrong_length(list(written), name, states)
-        return _entries(list(written), range(len(written)), numbers)
-    return _named_row(written, name, states)
+        if len(written) != len(domain.names):
+            raise _wrong_length(list(written), name, domain)
+        return _entries(list(written), range(len(written)), reader)
+    return _named_row(written, name, domain)
 
 
-def by_state(written: dict[str, Any], name: str, states: Domain) -> dict[int, str]:
+def by_state(written: dict[str, Any], name: str, domain: Domain) -> dict[int, str]:
     """The key that `written` has for each state that it names."""
     keys: dict[int, str] = {}
     for key in written:
-        state = states.positions.get(key)
+        state = domain.positions.get(key)
         if state is None:
-            state = find(states, key, f"a state of {quoted(name)}", key)
+            state = find(domain, key, f"a state of {quoted(name)}", key)
         if state in keys:
-            raise twice(states.names[state], "state", key)
+            raise twice(domain.names[state], "state", key)
         keys[state] = key
     return keys
 
 
-def _named_row(written: object, name: str, states: Domain) -> list[Any]:
-    size = len(states.names)
+def _named_row(written: object, name: str, domain: Domain) -> list[Any]:
+    size = len(domain.names)
     # Where a row belongs, 1 or 0 looks like a probability, so it does not stand for yes or no.
-    state = None if written is None else states.spelt(written)
+    state = None if written is None else domain.spelt(written)
     if state is not None:
         return [float(other == state) for other in range(size)]
     if is_keyword(written, "uniform"):
         # Equal floats rescale to exactly equal Fractions.
         return [1 / size] * size
     if isinstance(written, str) and written[:1].isalpha() and "," not in written and ":" not in written:
-        error = Labels([*states.names, "uniform"]).unknown(written, f"a state of {quoted(name)}")
+        error = Labels([*domain.names, "uniform"]).unknown(written, f"a state of {quoted(name)}")
         if error.suggestions:
             raise InvalidNetworkError(error.problem, error.remedy, value=written)
-    example = f"{{{listed(states.names[:1])}: 80%, {listed(states.names[-1:])}: rest}}"
+    example = f"{{{listed(domain.names[:1])}: 80%, {listed(domain.names[-1:])}: rest}}"
     raise wrong_shape(
         written,
         f"a row of {quoted(name)}",
         f"Write a number per state, like {example} or a list in [ ]; or uniform; "
-        f"or the one certain state, from: {listed(states.names)}",
+        f"or the one certain state, from: {listed(domain.names)}",
     )
 
 
-def _entries(cells: list[Any], keys: Any, numbers: Numbers) -> list[Any]:
+def _entries(cells: list[Any], keys: Any, reader: NumberReader) -> list[Any]:
     rest = None
     row: list[Any] = []
     try:
@@ -102,7 +102,7 @@ def _entries(cells: list[Any], keys: Any, numbers: Numbers) -> list[Any]:
                 rest = len(row)
                 row.append(0.0)
                 continue
-            number = numbers.read(cell)
+            number = reader.read(cell)
             if float(number) < 0:
                 raise negative(cell, float(number))
             row.append(number)
@@ -114,11 +114,11 @@ def _entries(cells: list[Any], keys: Any, numbers: Numbers) -> list[Any]:
         if rest is not None:
             error.problem = f"the other entries sum to {total:.10g}, which leaves less than nothing for rest"
             error.remedy = _percent_hint(row) or "Lower them."
-        error.problem += numbers.context(cells)
+        error.problem += reader.context(cells)
         raise error
     if rest is not None:
         left = _ONE
-        # A parameter that is 0 still has a slope, which the rest must follow.
+        # Zeros are skipped for speed, except a Dual: its slope counts even when its value is 0.
         for number in (n for n in row if n or isinstance(n, Dual)):
             left -= exact(number)
         row[rest] = 0.0 if left.numerator < 0 else in_range(left, "rest")
@@ -143,11 +143,11 @@ def _percent_hint(row: list[Any]) -> str:
     return f"For a percentage, write {largest:g}%." if 2 <= largest <= 100 else ""
 
 
-def _wrong_length(cells: list[Any], name: str, states: Domain) -> InvalidNetworkError:
-    remedy = f"Give one for each of: {listed(states.names)}"
-    if len(cells) > len(states.names) and any(isinstance(c, str) and c.rstrip("% ").isdigit() for c in cells):
+def _wrong_length(cells: list[Any], name: str, domain: Domain) -> InvalidNetworkError:
+    remedy = f"Give one for each of: {listed(domain.names)}"
+    if len(cells) > len(domain.names) and any(isinstance(c, str) and c.rstrip("% ").isdigit() for c in cells):
         remedy = f"Inside [ ] a comma ends a number: write 0.85 for 0,85 and 1000 for 1,000. {remedy}"
     elif any(isinstance(cell, str) and (";" in cell or " " in cell) for cell in cells):
         remedy = f"Put commas between the numbers. {remedy}"
-    problem = f"{quoted(name)} has {len(states.names):,} states, but the row's length is {len(cells):,}"
+    problem = f"{quoted(name)} has {len(domain.names):,} states, but the row's length is {len(cells):,}"
     return InvalidNetworkError(problem, remedy, value=cells)

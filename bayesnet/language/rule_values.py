@@ -52,7 +52,7 @@ class Fault(NamedTuple):
     remedy: str
 
 
-# Text is a state's label.
+# A str is the name of a state.
 Value = str | bool | int | Fraction | Fault
 
 
@@ -64,9 +64,12 @@ class Grid(NamedTuple):
         found: Array = np.array([test(value) for value in self.values])[self.codes]
         return found
 
+    def labels(self) -> list[str]:
+        return [label_of(value) for value in self.values if not isinstance(value, Fault)]
+
 
 def grid_of(values: Iterable[Value], codes: Array) -> Grid:
-    """A grid in which equal values are merged. Python holds True equal to 1, and a rule's result does not."""
+    """A grid with equal values merged. True and 1 stay apart, because they name different states."""
     distinct: dict[tuple[bool, Value], int] = {}
     merged = [distinct.setdefault((isinstance(value, bool), value), len(distinct)) for value in values]
     return Grid([value for _, value in distinct], np.array(merged, dtype=np.int32)[codes])

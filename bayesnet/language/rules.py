@@ -31,7 +31,7 @@ from bayesnet.language.rule_values import (
 )
 from bayesnet.language.tables import Axis
 from bayesnet.model.conditionals import Array
-from bayesnet.model.domains import Domain
+from bayesnet.model.domains import Domain, domain_of
 from bayesnet.model.labels import Labels, loose
 
 MAX_RULE_WORK = 1_000_000_000
@@ -65,29 +65,27 @@ def uniform_where(rule: Rule, own: Axis, parents: Sequence[Axis]) -> Array:
     return rows
 
 
-def equals(
-    rule: Rule, name: str, states: Domain | None, parents: Sequence[Axis]
-) -> tuple[tuple[str, ...], Array]:
+def equals(rule: Rule, name: str, domain: Domain | None, parents: Sequence[Axis]) -> tuple[Domain, Array]:
     """The states, declared or found, and the position of the one that each row makes certain."""
     walker = _Walker(rule, parents)
     values, codes = walker.spread(walker.value(rule.tree))
     first = np.full(len(values), len(codes))
     np.minimum.at(first, codes, np.arange(len(codes)))
     occurring = [code for code in np.argsort(first).tolist() if first[code] < len(codes)]
-    states = states or Domain(_states_of([values[code] for code in occurring]))
-    by_number = {numeral(state): position for position, state in enumerate(states.names)}
+    domain = domain or domain_of(tuple(_states_of([values[code] for code in occurring])))
+    by_number = {numeral(state): position for position, state in enumerate(domain.names)}
     positions = np.zeros(len(values), dtype=np.intp)
     for code in occurring:
         value = values[code]
-        position = states.find(label_of(value))
+        position = domain.find(label_of(value))
         if position is None and (position := by_number.get(as_number(value))) is None:  # type: ignore[arg-type]
-            remedy = states.unknown(label_of(value), "").remedy
+            remedy = domain.unknown(label_of(value), "").remedy
             if isinstance(value, bool):
                 remedy = "Leave out states to get yes and no, or write 'one' if condition else 'other'."
             problem = f"gives {quoted(label_of(value))}{_case(parents, int(first[code]))}"
             raise refusal(rule.text, f"{problem}, which is not a state of {quoted(name)}", remedy)
         positions[code] = position
-    return states.names, positions[codes]
+    return domain, positions[codes]
 
 
 def _states_of(results: list[Any]) -> Sequence[str]:
@@ -96,8 +94,8 @@ def _states_of(results: list[Any]) -> Sequence[str]:
     numbers: list[Any] = [as_number(result) for result in results]
     if any(isinstance(number, Fault) for number in numbers):
         return list(dict.fromkeys(map(label_of, results)))
-    labels = {n: label_of(r if isinstance(r, str) else n) for n, r in zip(numbers, results, strict=True)}
-    return [labels[number] for number in sorted(labels)]
+    names = {n: label_of(r if isinstance(r, str) else n) for n, r in zip(numbers, results, strict=True)}
+    return [names[number] for number in sorted(names)]
 
 
 def _case(axes: Sequence[Axis], number: int) -> str:
@@ -117,11 +115,11 @@ class _Walker:
         self.shape = [len(axis.domain.names) for axis in axes if len(axis.domain.names) > 1]
         self.grids: list[Grid] = []
         later = len(self.shape)
-        for _, labels in axes:
-            size = len(labels.names)
+        for _, domain in axes:
+            size = len(domain.names)
             later -= size > 1
             codes = np.arange(size, dtype=np.int32).reshape([size] + [1] * later if size > 1 else [])
-            self.grids.append(Grid(list(labels.names), codes))
+            self.grids.append(Grid(list(domain.names), codes))
 
     def spread(self, grid: Grid) -> Grid:
         """The grid with a code for each combination, in table order. Raises any fault in it."""
@@ -167,6 +165,7 @@ class _Walker:
         return mapped(as_truth, self.value(node))
 
     def _step(self, grid: Grid) -> Grid:
+        """Count the work of making a grid towards the limit, and return the grid."""
         self.work += grid.codes.size + 400 * len(grid.values)
         if self.work > MAX_RULE_WORK:
             problem = f"takes more than {MAX_RULE_WORK:,} steps to work out"
@@ -184,9 +183,9 @@ class _Walker:
         return reduce(lambda left, right: self._step(arithmetic(pick, left, right)), map(self.value, parts))
 
     def _written(self, node: ast.expr) -> Any:
-        return (
-            self.rule.leaves[int(node.id[1:])] if isinstance(node, ast.Name) and node.id[0] == "_" else None
-        )
+        if isinstance(node, ast.Name) and node.id[0] == "_":
+            return self.rule.leaves[int(node.id[1:])]
+        return None
 
     def _leaf(self, node: ast.Name) -> Grid:
         leaf = self._written(node)
@@ -222,19 +221,14 @@ class _Walker:
         if self._is_constant(right_node):
             return self._has(left, right.values[0], subject)
         # Letter case is ignored unless it is all that tells two states of one side apart.
-        alike = all(
-            len(set(map(_loose_key, g.values))) == len(set(map(_key, g.values))) for g in (left, right)
-        )
+        sides = (left, right)
+        alike = all(len(set(map(_loose_key, g.values))) == len(set(map(_key, g.values))) for g in sides)
         key = _loose_key if alike else _key
-        keys = [set(map(key, side.values)) for side in (left, right)]
+        keys = [set(map(key, side.values)) for side in sides]
         if keys[0].isdisjoint(keys[1]) and any(isinstance(k, str) for k in keys[0] | keys[1]):
-            sides = (
-                listed([label_of(v) for v in g.values if not isinstance(v, Fault)]) for g in (left, right)
-            )
-            problem = f"compares things with no state in common ({'; '.join(sides)})"
-            raise refusal(
-                self.rule.text, problem, "Give them the same states, or put a state's name in quotes."
-            )
+            states = "; ".join(listed(side.labels()) for side in sides)
+            remedy = "Give them the same states, or put a state's name in quotes."
+            raise refusal(self.rule.text, f"compares things with no state in common ({states})", remedy)
         return equality(left, right, key)
 
     def _is_constant(self, node: ast.expr) -> bool:
@@ -242,13 +236,13 @@ class _Walker:
         return self.names.find(leaf.text) is None if isinstance(leaf, Word) else leaf is not None
 
     def _has(self, grid: Grid, wanted: Any, subject: str) -> Grid:
-        """Where the grid has a value that the rule spells out. A misspelt state is no silent false."""
-        labels = Domain(dict.fromkeys(label_of(v) for v in grid.values if not isinstance(v, Fault)))
-        if isinstance(wanted, str | bool) and (position := labels.find(wanted)) is not None:
-            return mapped(lambda value: label_of(value) == labels.names[position], grid)
+        """Where the grid equals a constant. A state that it never has is an error, being likely misspelt."""
+        domain = Domain(dict.fromkeys(grid.labels()))
+        if isinstance(wanted, str | bool) and (position := domain.find(wanted)) is not None:
+            return mapped(lambda value: label_of(value) == domain.names[position], grid)
         numbers = [as_number(value) for value in grid.values]
-        if (isinstance(wanted, str) and labels.names) or all(isinstance(n, Fault) for n in numbers):
-            error = labels.unknown(label_of(wanted), f"a state of {subject}")
+        if (isinstance(wanted, str) and domain.names) or all(isinstance(n, Fault) for n in numbers):
+            error = domain.unknown(label_of(wanted), f"a state of {subject}")
             raise InvalidNetworkError(error.problem, error.remedy, value=label_of(wanted))
         return mapped(lambda value: as_number(value) == wanted, grid)
 

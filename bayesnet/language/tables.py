@@ -13,9 +13,9 @@ import numpy as np
 from bayesnet.display import listed, quoted
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.language.fields import MAX_NESTING, placed, too_deep, twice, wrong_shape
-from bayesnet.language.parameters import Numbers
+from bayesnet.language.parameters import NumberReader
 from bayesnet.language.rows import by_state, combination, is_keyword, negative, read_row, wrong_sum
-from bayesnet.model.conditionals import ROW_TOLERANCE, Array
+from bayesnet.model.conditionals import ROW_TOLERANCE, Array, rescaled
 from bayesnet.model.domains import Domain
 
 
@@ -38,26 +38,33 @@ class Written(NamedTuple):
         plain = set(map(type, cells)) <= {float}
         return Written(floats if plain else np.array(cells, dtype=object).reshape(-1, width), floats)
 
+    def rescaled(self) -> tuple[Array, Array | None]:
+        """A conditional's `rows` and `written`."""
+        rows = rescaled(self.floats)
+        return rows, None if rows is self.numbers else self.numbers
 
-def read_table(written: Any, own: Axis, parents: Sequence[Axis], numbers: Numbers) -> Written:
+
+def read_table(written: Any, own: Axis, parents: Sequence[Axis], reader: NumberReader) -> Written:
     """A row per combination of parent states, the last parent changing fastest."""
     if not parents:
-        return Written.of(read_row(written, own.name, own.domain, numbers), len(own.domain.names))
-    reader = _TableReader(own, parents, numbers)
+        return Written.of(read_row(written, own.name, own.domain, reader), len(own.domain.names))
+    table_reader = _TableReader(own, parents, reader)
     try:
-        reader.read(written, 0, 0, False)
+        table_reader.read(written, 0, 0, False)
     except InvalidNetworkError as error:
-        if _is_transposed(written, own, parents, numbers, bad_sum=isinstance(error.value, float)):
+        if _is_transposed(written, own, parents, reader, bad_sum=isinstance(error.value, float)):
             error.remedy = (
                 f"The table looks transposed. Give it a row for each state of "
                 f"{listed([quoted(parent.name) for parent in parents])}, "
                 f"and in each row a number for each state of {quoted(own.name)}."
             )
         raise
-    return reader.table()
+    return table_reader.table()
 
 
-def _is_transposed(written: Any, own: Axis, parents: Sequence[Axis], numbers: Numbers, bad_sum: bool) -> bool:
+def _is_transposed(
+    written: Any, own: Axis, parents: Sequence[Axis], reader: NumberReader, bad_sum: bool
+) -> bool:
     """Whether the table would be valid with its outermost level moved innermost."""
 
     def parts(node: Any) -> dict[Any, Any]:
@@ -68,9 +75,7 @@ def _is_transposed(written: Any, own: Axis, parents: Sequence[Axis], numbers: Nu
         if depth == len(parents) or not isinstance(first, dict | list | np.ndarray):
             return columns if isinstance(written, dict) else list(columns.values())
         each = {state: parts(column) for state, column in columns.items()}
-        rows = {
-            key: turned({s: column[key] for s, column in each.items()}, depth + 1) for key in parts(first)
-        }
+        rows = {key: turned({s: each[s][key] for s in each}, depth + 1) for key in parts(first)}
         return rows if isinstance(first, dict) else list(rows.values())
 
     if not isinstance(written, dict | list | np.ndarray) or len(written) != len(own.domain.names):
@@ -85,7 +90,7 @@ def _is_transposed(written: Any, own: Axis, parents: Sequence[Axis], numbers: Nu
                 readings.append([list(parts(row).values()) for row in parts(readings[0]).values()])
     for reading in readings:
         with suppress(InvalidNetworkError):
-            _TableReader(own, parents, numbers).read(reading, 0, 0, False)
+            _TableReader(own, parents, reader).read(reading, 0, 0, False)
             return True
     return False
 
@@ -93,8 +98,8 @@ def _is_transposed(written: Any, own: Axis, parents: Sequence[Axis], numbers: Nu
 class _TableReader:
     """Reads each written row once. What `otherwise` or an alias repeats is copied as a block, by NumPy."""
 
-    def __init__(self, own: Axis, parents: Sequence[Axis], numbers: Numbers) -> None:
-        self.own, self.parents, self.numbers = own, parents, numbers
+    def __init__(self, own: Axis, parents: Sequence[Axis], reader: NumberReader) -> None:
+        self.own, self.parents, self.reader = own, parents, reader
         self.width = len(own.domain.names)
         self.sizes = [len(parent.domain.names) for parent in parents]
         # How many rows lie under one node at each depth.
@@ -102,7 +107,7 @@ class _TableReader:
         self.cells: list[Any] = []
         self.places: list[int] = []
         self.arrays: list[tuple[int, Array]] = []
-        self.copies: list[tuple[int, int, Any]] = []  # a block's length, its number, and those it fills
+        self.copies: list[tuple[int, int, Any]] = []  # rows per block, source block, target blocks
         self.seen: dict[tuple[int, int], int] = {}
 
     def table(self) -> Written:
@@ -126,7 +131,7 @@ class _TableReader:
         return table
 
     def read(self, node: Any, depth: int, block: int, is_default: bool) -> None:
-        """Read the part of the table that is the `block`th of those at `depth`."""
+        """Read one part of the table. The parts at each `depth` are numbered in order, by `block`."""
         span = self.spans[depth]
         if isinstance(node, np.ndarray) and node.ndim > 1:
             self.arrays.append((block * span, self._array(node, depth)))
@@ -155,16 +160,16 @@ class _TableReader:
             )
 
     def _row(self, node: Any, place: int) -> None:
-        self.cells += read_row(node, self.own.name, self.own.domain, self.numbers)
+        self.cells += read_row(node, self.own.name, self.own.domain, self.reader)
         self.places.append(place)
 
     def _level(self, node: dict[str, Any], depth: int, block: int) -> None:
-        name, labels = self.parents[depth]
+        name, domain = self.parents[depth]
         first = block * self.sizes[depth]
-        if tuple(node) == labels.names:
+        if tuple(node) == domain.names:
             keys, default = dict(enumerate(node)), None
         else:
-            keys, default = _keys_by_state(node, name, labels)
+            keys, default = _keys_by_state(node, name, domain)
         key = ""
         try:
             for state in sorted(keys):
@@ -173,11 +178,11 @@ class _TableReader:
             if default is not None:
                 key = default
                 others = [first + state for state in range(self.sizes[depth]) if state not in keys]
-                # A default that covers nothing is still checked.
-                reader = self if others else _TableReader(self.own, self.parents, self.numbers)
-                reader.read(node[key], depth + 1, others[0] if others else 0, True)
                 if others:
+                    self.read(node[key], depth + 1, others[0], True)
                     self.copies.append((self.spans[depth + 1], others[0], others[1:]))
+                else:  # a default that covers nothing is still checked
+                    _TableReader(self.own, self.parents, self.reader).read(node[key], depth + 1, 0, True)
         except InvalidNetworkError as error:
             raise placed(error, key) from None
 
@@ -232,25 +237,22 @@ def _holds_rows(node: Any) -> bool:
     return _is_list(node) and any(isinstance(item, list | dict | np.ndarray) for item in node)
 
 
-def _keys_by_state(node: dict[str, Any], name: str, labels: Domain) -> tuple[dict[int, str], str | None]:
+def _keys_by_state(node: dict[str, Any], name: str, domain: Domain) -> tuple[dict[int, str], str | None]:
     """The key for each listed state of a parent, and the key that covers the others."""
-    defaults = [
-        key
-        for key in node
-        if key not in labels.positions and is_keyword(key, "otherwise") and labels.find(key) is None
-    ]
+    unlisted = (key for key in node if key not in domain.positions)
+    defaults = [key for key in unlisted if is_keyword(key, "otherwise") and domain.find(key) is None]
     if len(defaults) > 1:
         raise twice("otherwise", "key", defaults[1])
     try:
-        keys = by_state({key: None for key in node if key not in defaults}, name, labels)
+        keys = by_state({key: None for key in node if key not in defaults}, name, domain)
     except InvalidNetworkError as error:
         if "," in str(error.value):
             error.remedy = f"A table nests one level per parent, with one state per key. {error.remedy}"
         elif error.remedy.startswith("Choose"):
             error.remedy = f"A table's levels follow the order of parents. {error.remedy}, or otherwise"
         raise
-    if not defaults and len(keys) < len(labels.names):
-        missing = [state for number, state in enumerate(labels.names) if number not in keys]
+    if not defaults and len(keys) < len(domain.names):
+        missing = [state for number, state in enumerate(domain.names) if number not in keys]
         raise InvalidNetworkError(
             f"the row is missing where {quoted(name)} is {listed(missing)}",
             "Add it, or add the key otherwise to cover the states not listed.",
