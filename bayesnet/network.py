@@ -24,7 +24,7 @@ from bayesnet.progress import Progress, unwatched
 if TYPE_CHECKING:
     from bayesnet.analysis.explanation import Explanation
     from bayesnet.analysis.information import Observations
-    from bayesnet.analysis.sensitivities import Sensitivities
+    from bayesnet.analysis.sensitivity_report import Sensitivities
     from bayesnet.analysis.sweep import Sweep
     from bayesnet.cases.files import ScoreReport
     from bayesnet.cases.fitting import FitReport

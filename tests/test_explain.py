@@ -8,7 +8,7 @@ from fractions import Fraction as F
 import pytest
 
 import bayesnet as bn
-from bayesnet.analysis import beliefs
+from bayesnet.analysis import inquiry
 from bayesnet.analysis.explanation import SECTIONS
 from bayesnet.inference import queries
 from tests.oracle import RandomNetwork
@@ -63,8 +63,8 @@ def keeping(evidence, findings):
 def test_every_field_step_and_omission_matches_enumeration(way, monkeypatch):
     exact, answered = way == "exact", 0
     if way == "batch":
-        monkeypatch.setattr(beliefs, "_MANY_FINDINGS", 1)
-        monkeypatch.setattr(beliefs, "_CELLS_AT_ONCE", 20)
+        monkeypatch.setattr(inquiry, "_MANY_FINDINGS", 1)
+        monkeypatch.setattr(inquiry, "_CELLS_AT_ONCE", 20)
     for seed in range(120):
         oracle = RandomNetwork(seed, most=6, zeros=seed % 2)
         evidence, hypothesis = oracle.evidence(distributions=True), random_event(oracle)

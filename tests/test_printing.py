@@ -17,7 +17,7 @@ import polars as pl
 import pytest
 
 import bayesnet as bn
-from bayesnet.analysis.wording import decimal
+from bayesnet.analysis.formatting import decimal
 from bayesnet.display import percent
 from tests.test_page import browser  # noqa: F401
 

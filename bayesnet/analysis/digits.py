@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from bayesnet.analysis.wording import decimal, figure
+from bayesnet.analysis.formatting import decimal, figure
 from bayesnet.display import Probability
 
 

@@ -9,12 +9,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from bayesnet.analysis import narration
-from bayesnet.analysis.beliefs import Inquiry
+from bayesnet.analysis.formatting import chance, evidence_text, plain
 from bayesnet.analysis.frequencies import Frequencies, count
 from bayesnet.analysis.hypothesis import Event, alternatives, opposite, read_hypothesis
+from bayesnet.analysis.inquiry import Inquiry
 from bayesnet.analysis.report import Block, Report, as_html, as_text
 from bayesnet.analysis.updates import Influence, Step, Update, ranked
-from bayesnet.analysis.wording import chance, evidence_text, plain
 from bayesnet.display import Probability, log_of
 from bayesnet.errors import BayesNetError, TooLargeError
 from bayesnet.inference import queries

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from bayesnet.analysis.wording import ROUNDING
+from bayesnet.analysis.formatting import ROUNDING
 
 # Powers of ten, and their multiples that thirds, sevenths and the like need.
 _ROUND: list[int] = sorted(

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from bayesnet.analysis.wording import event_text
+from bayesnet.analysis.formatting import event_text
 from bayesnet.display import printable
 from bayesnet.errors import BayesNetError
 from bayesnet.inference import queries

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bayesnet.analysis.formatting import ROUNDING, decimal, with_evidence
 from bayesnet.analysis.report import Block, Report, Table
-from bayesnet.analysis.wording import ROUNDING, decimal, with_evidence
 from bayesnet.display import bar, percent
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.stacks import pair_joints

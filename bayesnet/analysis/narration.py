@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+from bayesnet.analysis.formatting import Ratio, chance, equals, figure
 from bayesnet.analysis.frequencies import Frequencies
 from bayesnet.analysis.report import Block, Heading, Table
 from bayesnet.analysis.updates import Influence, Step, Update
-from bayesnet.analysis.wording import Ratio, chance, equals, figure
 from bayesnet.display import bar
 
 _MOST_ROWS = 40

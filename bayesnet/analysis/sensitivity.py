@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from bayesnet.analysis.entries import Entries, Response, flat_entries
+from bayesnet.analysis.formatting import plain, with_evidence
 from bayesnet.analysis.hypothesis import Event, Possibility, opposite, read_hypothesis, weigh
 from bayesnet.analysis.indicators import YES, Extension
 from bayesnet.analysis.parameters import Dial, tied_entries
 from bayesnet.analysis.peaks import close_in
-from bayesnet.analysis.sensitivities import Columns, Sensitivities, Swing
-from bayesnet.analysis.wording import plain, with_evidence
+from bayesnet.analysis.sensitivity_report import Columns, Sensitivities, Swing
 from bayesnet.display import Probability, quoted
 from bayesnet.errors import BayesNetError, ImpossibleEvidenceError, InvalidNetworkError, TooLargeError
 from bayesnet.inference import queries

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bayesnet.analysis.digits import told_apart
 from bayesnet.analysis.flips import Curve, Point, grid
+from bayesnet.analysis.formatting import chance, for_json, fraction_text, with_evidence
 from bayesnet.analysis.parameters import Dial
 from bayesnet.analysis.report import Block, Report, Table
-from bayesnet.analysis.wording import chance, for_json, fraction_text, with_evidence
 from bayesnet.display import Probability, listed, quoted, short_fraction
 from bayesnet.errors import BayesNetError
 from bayesnet.inference.conflict import impossible

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
-from bayesnet.analysis.wording import Ratio, chance, for_json, plain
+from bayesnet.analysis.formatting import Ratio, chance, for_json, plain
 from bayesnet.display import Probability, encodable, log_of
 
 # Above the rounding of a log probability, which grows with the number of findings.

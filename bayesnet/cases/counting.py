@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayesnet.cases.layout import Layout
-from bayesnet.cases.unsettled import Unsettled
+from bayesnet.cases.flat_tables import FlatTables
+from bayesnet.cases.inferred import InferredPart
 from bayesnet.inference.engine import Engine
 from bayesnet.model.conditionals import Array, flat_positions
 
@@ -22,8 +22,8 @@ class Counter:
 
     def __init__(self, engine: Engine, columns: Sequence[int], codes: Array) -> None:
         self.declared, self.columns = engine, tuple(columns)
-        layout = self.layout = Layout(engine.model)
-        whole = (codes.min(axis=0) >= 0) & (len(columns) == len(layout.model.variables))
+        flat = self.flat = FlatTables(engine.model)
+        whole = (codes.min(axis=0) >= 0) & (len(columns) == len(flat.model.variables))
         complete = codes if whole.all() else codes.compress(whole, axis=1)
         logs = self._declared_logs(complete)
         possible = logs > -np.inf
@@ -34,11 +34,11 @@ class Counter:
         partial = np.flatnonzero(~whole & (codes.max(axis=0) >= 0))
         self.codes, which = _distinct(codes.take(partial, axis=1))
         self.weights = np.bincount(which).astype(float)
-        self._unsettled = Unsettled(engine, layout, columns, self.codes)
-        if len(partial) and len(layout.tables) < len(layout.model.variables):
+        self._part = InferredPart(engine, flat, columns, self.codes)
+        if len(partial) and len(flat.tables) < len(flat.model.variables):
             # With every table uniform, only what stays as declared can rule a case out.
             ones = np.ones_like(self.direct)
-            _, logs = self._unsettled.infer(layout.normalised(ones, ones), self.codes, self.weights)
+            _, logs = self._part.infer(flat.normalised(ones, ones), self.codes, self.weights)
             possible = logs > -np.inf
             self.impossible = np.union1d(self.impossible, partial[~possible[which]])
             self.codes, self.weights = self.codes.compress(possible, axis=1), self.weights[possible]
@@ -46,21 +46,21 @@ class Counter:
         self.visible = self.direct
         if len(self.weights):
             self.visible = self.direct + self._visible(self.codes, self.weights)
-            for v in self._unsettled.settled:
-                self.direct[layout.spans[v]] = self.visible[layout.spans[v]]
+            for v in self._part.settled:
+                self.direct[flat.spans[v]] = self.visible[flat.spans[v]]
 
     def expected(self, entries: Array) -> tuple[Array, float]:
         """The expected counts, and the log-likelihood of the cases, under these tables."""
         log_likelihood = self._declared_log + weighted_logs(self.direct, entries)
         if not len(self.weights):
             return self.direct, log_likelihood
-        counts, logs = self._unsettled.infer(entries, self.codes, self.weights)
+        counts, logs = self._part.infer(entries, self.codes, self.weights)
         return self.direct + counts, log_likelihood + float((self.weights * logs).sum())
 
     def _visible(self, codes: Array, weights: Array | None = None) -> Array:
-        model, states = self.layout.model, dict(zip(self.columns, codes, strict=True))
+        model, states = self.flat.model, dict(zip(self.columns, codes, strict=True))
         counts = {}
-        for v, rows in self.layout.tables.items():
+        for v, rows in self.flat.tables.items():
             family = (*model.parents[v], v)
             counts[v] = np.zeros(rows.size)
             if all(member in states for member in family):
@@ -71,11 +71,11 @@ class Counter:
                 else:
                     seen = np.min(own, axis=0) >= 0
                     counts[v] += np.bincount(entries[seen], weights[seen], rows.size)
-        return self.layout.flat(counts)
+        return self.flat.joined(counts)
 
     def _declared_logs(self, complete: Array) -> Array:
         """The log of each complete case's chance under the rules and gates alone."""
-        model, states = self.layout.model, dict(zip(self.columns, complete, strict=True))
+        model, states = self.flat.model, dict(zip(self.columns, complete, strict=True))
         logs = np.zeros(cases := complete.shape[1])
         for v, variable in enumerate(model.variables):
             if cases and not variable.conditional.counted:

@@ -43,10 +43,10 @@ class Climb(NamedTuple):
 def evaluate(counter: Counter, prior: Array, entries: Array) -> Point:
     """One pass over the cases."""
     counts, log_likelihood = counter.expected(entries)
-    layout, counts = counter.layout, counts + prior
+    flat, counts = counter.flat, counts + prior
     objective = log_likelihood + weighted_logs(prior, entries)
     return Point(
-        entries, log_likelihood, objective, layout.row_totals(counts), layout.normalised(counts, entries)
+        entries, log_likelihood, objective, flat.row_totals(counts), flat.normalised(counts, entries)
     )
 
 
@@ -78,7 +78,7 @@ def _iterations(counter: Counter, prior: Array, point: Point) -> Iterator[Point]
         length = longest if speed >= longest * turn else max(1.0, speed / turn)
         # An entry that reached 0 could never come back.
         guess = np.maximum(before.entries + 2 * length * first + length**2 * bend, point.following / 10)
-        leap = evaluate(counter, prior, counter.layout.normalised(guess, point.following))
+        leap = evaluate(counter, prior, counter.flat.normalised(guess, point.following))
         if leap.objective < point.objective:
             # A leap along a curved ridge lands beside it, and one plain step may get back up.
             yield point

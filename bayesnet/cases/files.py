@@ -8,8 +8,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from bayesnet.cases.arguments import reading_options
 from bayesnet.cases.scoring import Scorer, Tally
-from bayesnet.cases.settings import reading_options
 from bayesnet.data.reading import check_options, read_tables
 from bayesnet.display import counted, encodable, listed, printable
 from bayesnet.extras import require

@@ -9,10 +9,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from bayesnet.cases.arguments import amount, reading_options, whole_number
 from bayesnet.cases.counting import Counter
 from bayesnet.cases.em import Climb, climb, evaluate
 from bayesnet.cases.matching import Matcher
-from bayesnet.cases.settings import amount, reading_options, whole_number
 from bayesnet.data.dataset import Dataset, Place, joined
 from bayesnet.data.reading import read_tables
 from bayesnet.display import counted, encodable, listed
@@ -109,7 +109,7 @@ def fit(
         impossible, inferred = counter.impossible, bool(len(counter.weights))
         top, objectives, converged = _learn(counter, settings, settings.tolerance * codes.shape[1], progress)
         log_likelihood = top.log_likelihood
-        variables = (counter.layout.variable_with(v, top.entries) for v in counter.layout.tables)
+        variables = (counter.flat.variable_with(v, top.entries) for v in counter.flat.tables)
         learnt = {variable.name: variable for variable in variables}
 
     seen = set(observed)
@@ -152,24 +152,26 @@ def _counter(engine: Engine, upstream: list[int], observed: list[int], codes: Ar
 
 
 def _learn(counter: Counter, settings: Settings, enough: float, progress: Progress) -> Climb:
-    layout, engine = counter.layout, counter.declared
-    present = layout.flat(layout.tables)
-    flat = settings.pseudocount
-    prior = present * layout.row_sizes() if flat is None else np.full(len(present), flat)
+    flat, engine = counter.flat, counter.declared
+    present = flat.joined(flat.tables)
+    if settings.pseudocount is None:
+        prior = present * flat.row_totals(np.ones_like(present))
+    else:
+        prior = np.full(len(present), settings.pseudocount)
     if settings.prior_weight:
         from bayesnet.inference.batch import expected_counts
 
         # What that many cases would have counted, had they followed the present network exactly.
         blank = np.empty((0, 1), np.int8)
-        prior += layout.flat(expected_counts(engine, (), blank, np.array([settings.prior_weight]))[0])
+        prior += flat.joined(expected_counts(engine, (), blank, np.array([settings.prior_weight]))[0])
     if not len(counter.weights):
-        top = evaluate(counter, prior, layout.normalised(counter.direct + prior, present))
+        top = evaluate(counter, prior, flat.normalised(counter.direct + prior, present))
         return Climb(top, (top.objective,), True)
 
-    noise = layout.normalised(np.random.default_rng(settings.seed).exponential(size=len(present)), present)
+    noise = flat.normalised(np.random.default_rng(settings.seed).exponential(size=len(present)), present)
     visible = counter.visible
     # The guess weighs as one case, so it only matters in rows of which little is seen directly.
-    start = layout.normalised(visible + (1 - _JITTER) * present + _JITTER * noise, present)
+    start = flat.normalised(visible + (1 - _JITTER) * present + _JITTER * noise, present)
     result = climb(counter, prior, evaluate(counter, prior, start), settings.max_iterations, enough, progress)
     declared = evaluate(counter, prior, present)
     if declared.objective > result.top.objective:
@@ -178,8 +180,8 @@ def _learn(counter: Counter, settings: Settings, enough: float, progress: Progre
 
     # A row that no case bears on has only the jitter in it, which must not outlast the search.
     top = result.top
-    unmoved = layout.row_totals(np.abs(top.entries - start)) < 1e-9
-    idle = (layout.row_totals(visible + prior) == 0) & (unmoved | (top.support < 1e-9))
+    unmoved = flat.row_totals(np.abs(top.entries - start)) < 1e-9
+    idle = (flat.row_totals(visible + prior) == 0) & (unmoved | (top.support < 1e-9))
     return result._replace(top=top._replace(entries=np.where(idle, present, top.entries)))
 
 

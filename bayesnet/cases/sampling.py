@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesnet.cases.settings import whole_number
+from bayesnet.cases.arguments import whole_number
 from bayesnet.data.dataset import code_type
 from bayesnet.data.frames import frame_maker
 from bayesnet.errors import TooLargeError

@@ -18,7 +18,7 @@ from bayesnet.data.body import ROW, Body
 from bayesnet.data.frames import Table, numbered
 from bayesnet.data.header import Head
 from bayesnet.data.options import Options
-from bayesnet.data.sheets import Survey, survey, worksheets
+from bayesnet.data.sheet_xml import Survey, survey, worksheets
 from bayesnet.display import listed, printable
 from bayesnet.errors import BayesNetError, reason_of
 from bayesnet.extras import require

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from bayesnet.analysis.digits import told_apart
+from bayesnet.analysis.formatting import chance, decimal, figure, for_json
 from bayesnet.analysis.report import Block, Heading, Report, Table
-from bayesnet.analysis.wording import chance, decimal, figure, for_json
 from bayesnet.display import Probability, encodable
 from bayesnet.errors import TooLargeError
 from bayesnet.model.conditionals import Array

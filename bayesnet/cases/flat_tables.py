@@ -12,7 +12,7 @@ from bayesnet.model.graph import Model
 from bayesnet.model.variable import Variable
 
 
-class Layout:
+class FlatTables:
     """Where each of a model's plain tables lies in the flat array. Rules and gates have no place."""
 
     def __init__(self, model: Model) -> None:
@@ -24,16 +24,12 @@ class Layout:
         self._widths = np.repeat(np.array([model.sizes[v] for v in self.tables], np.intp), heights)
         self._starts = self._widths.cumsum() - self._widths
 
-    def flat(self, tables: Mapping[int, Array]) -> Array:
+    def joined(self, tables: Mapping[int, Array]) -> Array:
         return np.concatenate([np.empty(0), *(tables[v].ravel() for v in self.tables)])
 
     def row_totals(self, values: Array) -> Array:
         """For each entry, the sum of its row."""
         return np.repeat(np.add.reduceat(values, self._starts), self._widths)
-
-    def row_sizes(self) -> Array:
-        """For each entry, the number of states in its row."""
-        return np.repeat(self._widths, self._widths)
 
     def normalised(self, counts: Array, otherwise: Array) -> Array:
         """Each row as shares of its total; a row without counts is taken from `otherwise`."""

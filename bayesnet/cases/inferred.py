@@ -7,23 +7,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayesnet.cases.layout import Layout
+from bayesnet.cases.flat_tables import FlatTables
 from bayesnet.inference.engine import Engine
 from bayesnet.model.conditionals import Array, Table
 from bayesnet.model.graph import Model
 from bayesnet.model.variable import Variable
 
 
-class Unsettled:
+class InferredPart:
     """Rules, gates, and the tables whose variable or parents are blank in some case.
 
     The other tables are `settled`. Their variables are always observed, and join as uniform roots if needed.
     """
 
-    def __init__(self, engine: Engine, layout: Layout, columns: Sequence[int], codes: Array) -> None:
-        model, self._layout = layout.model, layout
+    def __init__(self, engine: Engine, flat: FlatTables, columns: Sequence[int], codes: Array) -> None:
+        model, self._flat = flat.model, flat
         filled = {v for v, own in zip(columns, codes, strict=True) if own.min(initial=0) >= 0}
-        self.settled = {v for v in layout.tables if filled.issuperset((v, *model.parents[v]))}
+        self.settled = {v for v in flat.tables if filled.issuperset((v, *model.parents[v]))}
         self._inferred = [v for v in range(len(model.variables)) if v not in self.settled]
         roots = sorted({parent for v in self._inferred for parent in model.parents[v]} & self.settled)
         self._roots = tuple(_uniform_root(model.variables[v]) for v in roots)
@@ -37,14 +37,14 @@ class Unsettled:
         """The expected counts of its tables, and the log of each case's chance under this part alone."""
         from bayesnet.inference.batch import expected_counts
 
-        layout = self._layout
-        variables = tuple(layout.variable_with(v, entries) for v in self._inferred)
+        flat = self._flat
+        variables = tuple(flat.variable_with(v, entries) for v in self._inferred)
         self._engine = self._engine.with_model(Model(variables + self._roots))
         tables, logs = expected_counts(self._engine, self._columns, codes[self._used], weights)
         counts = np.zeros_like(entries)
         for position, v in enumerate(self._inferred):
-            if v in layout.spans:
-                counts[layout.spans[v]] = tables[position].ravel()
+            if v in flat.spans:
+                counts[flat.spans[v]] = tables[position].ravel()
         return counts, logs - self._roots_log
 
 
