@@ -8,7 +8,7 @@ floats or of Fractions.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -20,23 +20,19 @@ from bayesnet.model.conditionals import Array
 from bayesnet.model.graph import Model
 from bayesnet.model.variable import Variable
 
-# A difference this small, beside the numbers subtracted, is rounding.
+# A difference below this share of the numbers that were subtracted is rounding error.
 _NOISE = 1e-13
 
 Gradients = Mapping[int, Array]
 
 
 class _Line(NamedTuple):
-    """A weight as each entry runs from 0 to 1, in units of the present probability of the evidence."""
+    """P(side and evidence) as each entry runs from 0 to 1, divided by the present P(evidence)."""
 
     at_zero: Array
     at_one: Array
     slope: Array
     size: Array  # of the terms whose difference is the slope
-
-    def at(self, values: Array, remainders: Array) -> Array:
-        weights: Array = remainders * self.at_zero + values * self.at_one
-        return weights
 
 
 class _Runs:
@@ -47,25 +43,34 @@ class _Runs:
         self.starts = np.cumsum(lengths) - lengths
 
     def totals(self, values: Array) -> Array:
-        totals: Array = np.add.reduceat(values, self.starts)
-        return totals
+        return np.asarray(np.add.reduceat(values, self.starts))
 
     def spread(self, totals: Array) -> Array:
         return np.repeat(totals, self.lengths)
 
     def others(self, values: Array) -> Array:
-        """The sum of the rest of each value's run. Subtracting would lose it beside a dominant value."""
+        """For each value, the sum of the other values in its run."""
+        # Subtracting a value that makes up most of the total would lose digits, so there the rest is added.
         totals = self.spread(self.totals(values))
         dominant = 2 * values > totals
         return np.where(dominant, self.spread(self.totals(np.where(dominant, 0, values))), totals - values)
 
 
 class Entries:
-    """The entries of some variables, in order, each row by row."""
+    """The entries of some variables, in order and row by row, with the posterior's `derivatives` by them.
 
-    def __init__(self, model: Model, positions: Sequence[int], exact: bool) -> None:
-        self._model = model
-        self._exact = exact
+    `gradients(side)` gives the gradients of log P(evidence) with the hypothesis true, false or left open.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        positions: Sequence[int],
+        posterior: Fraction,
+        gradients: Callable[[bool | None], Gradients],
+        exact: bool,
+    ) -> None:
+        self._model, self._exact = model, exact
         self._variables = {position: model.variables[position] for position in positions}
         self.values = flat_entries(list(self._variables.values()), exact)
         heights, widths = zip(*(variable.rows.shape for variable in self._variables.values()), strict=True)
@@ -73,23 +78,32 @@ class Entries:
         self._blocks_of = {v: variable.conditional.blocks() for v, variable in self._variables.items()}
         self._blocks = _Runs(np.array([b.stop - b.start for own in self._blocks_of.values() for b in own]))
         self.remainders = self._rows.others(self.values)
-        self.movable = self._rows.spread(self._rows.lengths > 1)
 
-    def response(
-        self, posterior: Fraction, true: Gradients | None, false: Gradients | None, total: Gradients
-    ) -> Response:
-        """From log gradients with the hypothesis true and false. `total` serves for an impossible side."""
         shares: list[Probability] = [posterior, 1 - posterior]
-        if not self._exact:
-            # Raising a smaller posterior to SAFE keeps its digits, and the error is negligible.
+        if not exact:
+            # A share below SAFE would lose digits in floats. Raising it to SAFE costs a negligible error.
             shares = [max(float(share), SAFE) if share else 0.0 for share in shares]
-        sides = zip((true, false), shares, strict=True)
-        lines = [self._line(gradients, share) for gradients, share in sides if gradients is not None]
+        sides = zip((True, False), shares, strict=True)
+        lines = [self._line(gradients(side), share) for side, share in sides if share]
         if len(lines) == 1:
-            lines.insert(0 if true is None else 1, self._rest(self._line(total, 1), lines[0]))
-        (p, q), (first, second) = shares, lines
-        derivatives = self._denoised(q * first.slope - p * second.slope, q * first.size + p * second.size)
-        return Response(first, second, np.where(self.movable, derivatives, 0 * p))
+            # An impossible side has no log gradients, so its line is the whole minus the other side.
+            lines.insert(1 if posterior else 0, self._rest(self._line(gradients(None), 1), lines[0]))
+        (p, q), (true, false) = shares, lines
+        derivatives = self._denoised(q * true.slope - p * false.slope, q * true.size + p * false.size)
+        self.derivatives = np.where(self._rows.spread(self._rows.lengths > 1), derivatives, 0 * p)
+        self._lines = lines
+
+    def moved(self, changes: Array, present: Any) -> tuple[Array, Array]:
+        """The posterior when each entry in turn moves by its change, and the value that the entry then has.
+
+        It stays at `present` for an entry without a derivative, and where the evidence becomes impossible.
+        """
+        # In floats, 1 - value would lose the digits of a value near 1.
+        remainders = self.remainders - changes
+        values = np.where(remainders == 0, 0 * present + 1, self.values + changes)
+        true, false = (remainders * line.at_zero + values * line.at_one for line in self._lines)
+        moves = (changes != 0) & (self.derivatives != 0) & (true + false > 0)
+        return np.where(moves, true / np.where(moves, true + false, 1), present), values
 
     def _line(self, gradients: Gradients, share: Any) -> _Line:
         own = np.concatenate(
@@ -133,24 +147,6 @@ class Entries:
 
     def _denoised(self, differences: Array, sizes: Array) -> Array:
         return differences if self._exact else np.where(abs(differences) > _NOISE * sizes, differences, 0.0)
-
-
-class Response(NamedTuple):
-    """The posterior as a function of each entry."""
-
-    true: _Line
-    false: _Line
-    derivatives: Array
-
-    def posteriors(self, values: Array, remainders: Array, present: Any) -> Array:
-        """The posterior with each entry in turn at its value in `values`.
-
-        `remainders` are 1 minus the values, which floats could not work out for a value near 1.
-        With no slope it is constant, which also covers an end at which the evidence becomes impossible.
-        """
-        true, false = self.true.at(values, remainders), self.false.at(values, remainders)
-        moves = (self.derivatives != 0) & (true + false > 0)
-        return np.where(moves, true / np.where(moves, true + false, 1), present)
 
 
 def flat_entries(variables: Sequence[Variable], exact: bool) -> Array:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import cached_property
+from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 from bayesnet.analysis import narration
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 
 SECTIONS = ("frequencies", "bayes", "odds", "steps", "findings")
 MOST_STEP_DIAGRAMS = 200
-# Past this many findings, the sections that cost a query for each wait until they are asked for.
+# With more findings than this, the sections that cost a query per finding are shown only on request.
 _MOST_UNASKED = 20
 
 Sections = str | Iterable[str] | None
@@ -61,13 +62,14 @@ class Explanation(Report, Update):
         self.hypothesis = inquiry.hypothesis.name
         self.versus = (inquiry.versus or opposite(model, inquiry.hypothesis)).name
         self.note = timing_note(model, inquiry.evidence)
+        self._variables = [model.labels.names[finding.variable] for finding in inquiry.findings]
         names = [possibility.name for possibility in (inquiry.hypothesis, *inquiry.alternatives)]
-        self._terms = list(map(narration.Term, names, priors, joints))
+        self._terms = names, priors[: len(names)], joints[: len(names)]
 
     @cached_property
     def likelihood(self) -> Probability:
         """P(evidence | hypothesis); `math.nan` if the hypothesis was impossible from the start."""
-        _, prior, joint = self._terms[0]
+        prior, joint = self.before.hypothesis, self.after.hypothesis
         return self._chance(joint / prior, self._inquiry.hypothesis.events[0]).value if prior else math.nan
 
     @property
@@ -92,25 +94,19 @@ class Explanation(Report, Update):
     @cached_property
     def frequencies(self) -> Frequencies:
         """The same reasoning in whole cases."""
-        names, priors, joints = zip(*self._terms, strict=True)
-        return count(names, priors, joints, self.exact)
+        return count(*self._terms, self.exact)
 
     @cached_property
     def steps(self) -> list[Step]:
         """One update per finding: `given` in order, then `likelihood`. Costs a query for each."""
         beliefs = [self.before, *self._inquiry.after_each(), self.after]
-        return [
-            Step(*labels, before, after, self.exact)
-            for labels, before, after in zip(self._labels, beliefs, beliefs[1:], strict=False)
-        ]
+        return list(map(Step, self._variables, self._described, beliefs, beliefs[1:], repeat(self.exact)))
 
     @cached_property
     def findings(self) -> list[Influence]:
         """The posterior `without` each finding, the one that matters most first. Costs a query for each."""
-        return ranked(
-            Influence(*labels, belief, self.after, self.exact)
-            for labels, belief in zip(self._labels, self._inquiry.without_each(), strict=True)
-        )
+        without, after = self._inquiry.without_each(), repeat(self.after)
+        return ranked(map(Influence, self._variables, self._described, without, after, repeat(self.exact)))
 
     def text(self, sections: Sections = None) -> str:
         """A summary, then these of `SECTIONS`; by default those that suit the evidence."""
@@ -121,9 +117,7 @@ class Explanation(Report, Update):
         return as_html(self.blocks(sections))
 
     def blocks(self, sections: Sections = None) -> Iterator[Block]:
-        chosen = self._chosen(sections)
-        inquiry = self._inquiry
-        described = [finding for _, finding in self._labels]
+        chosen, inquiry, described = self._chosen(sections), self._inquiry, self._described
         yield from narration.summary(self.hypothesis, self._context, self, len(described))
         if self.note:
             yield self.note
@@ -132,12 +126,10 @@ class Explanation(Report, Update):
             if not described:
                 yield from narration.unobserved(section, self, self.frequencies)
             elif section == "frequencies":
-                evidence = narration.short_name(described)
-                yield from narration.frequencies(
-                    self.frequencies, evidence, bool(inquiry.evidence.likelihood)
-                )
+                evidence, uncertain = narration.short_name(described), bool(inquiry.evidence.likelihood)
+                yield from narration.frequencies(self.frequencies, evidence, uncertain)
             elif section == "bayes":
-                yield from narration.bayes(self._terms, self.exact)
+                yield from narration.bayes(*self._terms, self.exact)
             elif section == "odds":
                 yield from narration.odds(self.hypothesis, self.versus, self)
             elif section == "steps":
@@ -151,9 +143,7 @@ class Explanation(Report, Update):
     def to_dict(self, sections: Sections = None) -> dict[str, Any]:
         """The fields, ready for JSON. `sections` says whether to add frequencies, steps and findings."""
         chosen = SECTIONS if sections is None else self._chosen(sections)
-        data = {"hypothesis": self.hypothesis, "versus": self.versus, **super().to_dict()}
-        if self.note:
-            data["note"] = self.note
+        data = {"hypothesis": self.hypothesis, "versus": self.versus} | super().to_dict() | self._note_json()
         if "frequencies" in chosen:
             data["frequencies"] = self.frequencies.to_dict()
         for field in ("steps", "findings"):
@@ -165,15 +155,13 @@ class Explanation(Report, Update):
         """The whole cases as a tree, drawn by Graphviz."""
         from bayesnet.render.tree import frequency_tree
 
-        counts = self.frequencies
-        described = [finding for _, finding in self._labels]
+        counts, described = self.frequencies, self._described
         evidence = narration.short_name(described)
         spelt_out = evidence == " and ".join(described) and not self._inquiry.evidence.do
         notes = ["" if spelt_out else self._context, "The counts are rounded." if counts.rounded else ""]
         conclusion = narration.counted(counts, evidence)
-        return frequency_tree(
-            counts.groups, evidence, conclusion, notes, counts.matching_only or not described
-        )
+        matching_only = counts.matching_only or not described
+        return frequency_tree(counts.groups, evidence, conclusion, notes, matching_only)
 
     def step_chart(self) -> Chart:
         """The belief after each step. Needs the extra `plots`."""
@@ -196,7 +184,7 @@ class Explanation(Report, Update):
                 len(findings),
                 MOST_STEP_DIAGRAMS,
             )
-        titles = [f"Step {number}: {finding}" for number, (_, finding) in enumerate(self._labels, 1)]
+        titles = [f"Step {number}: {finding}" for number, finding in enumerate(self._described, 1)]
         return draw_series(
             inquiry.engine,
             [inquiry.evidence.only(findings[:number]) for number in range(len(findings) + 1)],
@@ -206,9 +194,8 @@ class Explanation(Report, Update):
         )
 
     @cached_property
-    def _labels(self) -> list[tuple[str, str]]:
-        model = self._inquiry.engine.model
-        return [(model.labels.names[each.variable], each.describe(model)) for each in self._inquiry.findings]
+    def _described(self) -> list[str]:
+        return [finding.describe(self._inquiry.engine.model) for finding in self._inquiry.findings]
 
     @cached_property
     def _context(self) -> str:

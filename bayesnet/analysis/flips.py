@@ -30,7 +30,7 @@ _MOST_HALVINGS = 200
 _PEAK_HALVINGS = 64
 _SECANTS = 10
 _ENTRIES_AT_ONCE = 1 << 24
-# Steps of about a third, through one power of ten.
+# Each is about a third more than the last, and together they cover one power of ten.
 _FINE_STEPS = [Fraction(step, 100) for step in (13, 17, 22, 30, 40, 55, 75)]
 
 Crossing = tuple[Probability, int, int]  # a value, and the most probable state below and above it
@@ -89,7 +89,7 @@ class Curve:
         low, high = min(asked, key=_rank), max(asked, key=_rank)
         present = [self._dial.value] if low <= self._dial.value <= high else []
         values = [*asked, *grid(low, high), *present]
-        # Rare events flip near 0, and reliable parts near the other end, on scales far below one step.
+        # Flips often lie much closer to an end than one step, so probe at powers of ten from each end.
         ends = [(low, high - low), (high, low - high)] if low < high else []
         if low < 0 < high:
             ends += [(Fraction(0), low), (Fraction(0), high)]
@@ -97,7 +97,7 @@ class Curve:
             depth = max(_DECADES, *(_decades(gap, span) + 3 for gap in (end, *(v - end for v in present))))
             values += [end + span / 10**power for power in range(3, depth + 1)]
         points, crossings = self._scan(self.points(values))
-        # A flip within the first step shows the scale that matters, which deserves finer steps.
+        # A flip that close to an end may have others near it, so probe its power of ten in finer steps.
         finer = [
             end + span * step / 10 ** (depth + shift)
             for end, span in ends
@@ -143,7 +143,7 @@ class Curve:
             if (point := self.probe(peak.value)) and leader not in point.leaders:
                 yield point
                 return
-            # A peak that is flattening out has little left to climb.
+            # Give up once the curve is flattening, and even ten times its last rise would not reach a tie.
             if 2 * peak.drop < last.drop and 2 * (peak.height + 10 * peak.drop) < 1:
                 return
 
@@ -189,7 +189,7 @@ class Curve:
         def odds(point: Point) -> float:
             return log_of(point.posterior[first]) - log_of(point.posterior[second])
 
-        # Before normalising, the lead is a straight line in a parameter that one table uses.
+        # If only one table uses the parameter, P(first, evidence) - P(second, evidence) is linear in it.
         lead, lag = (abs(point.posterior[first] - point.posterior[second]) for point in (low, high))
         lag *= high.weight / low.weight if self._exact else math.exp(min(high.weight - low.weight, 700))
         guess = low.value + (high.value - low.value) * Fraction(lead / (lead + lag) if lead else 0)
@@ -218,7 +218,7 @@ def _in_order(points: Iterable[Point]) -> list[Point]:
 
 
 def _tidy(value: Fraction) -> float:
-    """Without the last digits, which are rounding. Near 1, four digits follow the leading nines."""
+    """The value to 12 digits, as the rest is rounding error. Near 1, four digits follow the nines."""
     return float(f"{float(value):.{max(12, _decades(1 - value, Fraction(1)) + 4)}g}")
 
 

@@ -4,21 +4,13 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
 from itertools import islice
 from typing import Any, NamedTuple
 
-from bayesnet.display import (
-    Probability,
-    listed,
-    log_of,
-    percent,
-    printable,
-    short_fraction,
-    significant,
-)
+from bayesnet.display import Probability, listed, log_of, percent, printable, short_fraction, significant
 from bayesnet.inference.certainty import nearest_float
 from bayesnet.model.evidence import Allowed, Evidence, describe_forced, states_of, timing_note
 from bayesnet.model.graph import Model
@@ -53,7 +45,7 @@ def _float_or_word(number: Probability) -> float | str:
 
 
 def fraction_text(value: Fraction) -> str:
-    """As `str`, which refuses thousands of digits."""
+    """The fraction as `str` writes it, but also with thousands of digits, which `str` refuses."""
     return f"{Decimal(value.numerator):f}/{Decimal(value.denominator):f}".removesuffix("/1")
 
 
@@ -72,7 +64,7 @@ def _rounded(value: Fraction, digits: int) -> Decimal:
     context = Context(digits, Emin=MIN_EMIN, Emax=MAX_EMAX)
     # Only the leading bits matter, and a huge integer is slow to turn into decimals.
     shift = value.numerator.bit_length() - value.denominator.bit_length()
-    if abs(shift) < 1000 and digits >= 12:  # more than `significant` looks at
+    if abs(shift) < 1000 and digits >= 12:  # `significant` is only right to 12 digits
         return context.divide(value.numerator, value.denominator).normalize(context)
     if abs(shift) < 1000:
         return context.create_decimal(repr(significant(value, digits))).normalize(context)
@@ -109,13 +101,29 @@ def figure(value: Probability, fractions: bool = True) -> str:
     return next((text for digits in (4, 8, 12) if (text := decimal(value, digits)) != "1"), "about 1")
 
 
+def told_apart(
+    values: Iterable[Probability], write: Callable[[Probability], str] = figure
+) -> dict[Probability, str]:
+    """The text of each value, with more digits than `write` gives if two would look the same.
+
+    >>> list(told_apart([0.5, 0.99981234, 0.99984321]).values())
+    ['0.5', '0.99981', '0.99984']
+    """
+    texts = {value: write(value) for value in values}
+    for digits in range(5, 17):
+        if len(set(texts.values())) == len(texts):
+            break
+        texts = {value: decimal(value, digits) for value in texts}
+    return texts
+
+
 def equals(values: Iterable[Fraction]) -> str:
     """The sign for a sum that shows these numbers: `≈` if `figure` rounds any."""
     return "=" if all(_is_short(value) or _simple(value) for value in values) else "≈"
 
 
 def chance(value: Probability, exact: bool = False) -> str:
-    """A percentage, with the fraction beside it where that is exact, short and says more."""
+    """A percentage. If `exact`, a short fraction follows unless one decimal of a percent is exact."""
     text = percent(value, log_of(value))
     if exact and short_fraction(value) and (1000 * value) % 1:
         return f"{text} ({value})"

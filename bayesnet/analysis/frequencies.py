@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from bayesnet.analysis.formatting import ROUNDING
 
-# Powers of ten, and their multiples that thirds, sevenths and the like need.
+# Populations to try: powers of ten, and multiples of them in which thirds or sevenths are whole.
 _ROUND: list[int] = sorted(
     population
     for factor in range(1, 100)
@@ -92,7 +92,7 @@ def _whole_population(shares: list[Fraction], exact: bool) -> int | None:
 
 
 def _ample_population(shares: list[Fraction], total: Fraction) -> int:
-    """Enough cases with the evidence and, within a thousand times that, at least one in each count."""
+    """A power of ten with enough matching cases. It grows up to 1,000-fold if that leaves no count at 0."""
     population = _ENOUGH
     while population * total < _ENOUGH:
         population *= 10

@@ -1,6 +1,6 @@
-"""A hypothesis, its opposite, and the weight that evidence leaves to each.
+"""A hypothesis, its opposite, and the weight of each: its joint probability with the evidence.
 
-Every weight becomes a Fraction, also where the engine worked in floats or logs. Sums and ratios of
+Every weight becomes a Fraction, also where the engine worked in floats. Sums and ratios of
 weights then neither underflow nor round, and one arithmetic serves exact and inexact answers.
 """
 
@@ -27,7 +27,7 @@ _MOST_NAMED_ALTERNATIVES = 4
 
 
 class Possibility(NamedTuple):
-    """Something that may be true, as the events, none overlapping, that make it so."""
+    """A named statement, which is true if any of its `events` is. The events exclude each other."""
 
     name: str
     events: list[Event]
@@ -45,7 +45,7 @@ def other_states(model: Model, variable: int, allowed: Allowed) -> tuple[int, ..
 
 
 def opposite(model: Model, hypothesis: Possibility) -> Possibility:
-    """The hypothesis is false: an event for each of its variables being the first that does not fit."""
+    """The negation of the hypothesis. That of `A and B` has the events `not A`, and `A and not B`."""
     events: list[Event] = []
     fitting: Event = {}
     for variable, allowed in hypothesis.events[0].items():
@@ -74,26 +74,18 @@ def weigh(
 ) -> list[Fraction]:
     """P(possibility and evidence) for each. Raises ImpossibleEvidenceError."""
     events = [event for possibility in possibilities for event in possibility.events]
-    weights = iter(
-        _from_one_pass(engine, events, evidence, exact) or _singly(engine, events, evidence, exact)
-    )
+    weights = iter(_event_weights(engine, events, evidence, exact))
     return [sum((next(weights) for _ in each.events), Fraction(0)) for each in possibilities]
 
 
-def _from_one_pass(engine: Engine, events: list[Event], evidence: Evidence, exact: bool) -> list[Fraction]:
-    """The weights of events on a single variable; nothing if there are more, or floats cannot hold them."""
+def _event_weights(engine: Engine, events: list[Event], evidence: Evidence, exact: bool) -> list[Fraction]:
     variable, *more = {variable for event in events for variable in event}
-    if more:
-        return []
-    found, total = queries.posteriors(engine, evidence, [variable], exact)
-    shares = found[variable]
-    if not exact and any(share and share < SAFE for share in shares):
-        return []
-    scale = total.as_fraction()
-    return [scale * sum(Fraction(shares[state]) for state in states_of(event[variable])) for event in events]
-
-
-def _singly(engine: Engine, events: list[Event], evidence: Evidence, exact: bool) -> list[Fraction]:
+    if not more:
+        # One posterior serves all events on a single variable, unless a share is too small for a float.
+        found, total = queries.posteriors(engine, evidence, [variable], exact)
+        shares, scale = found[variable], total.as_fraction()
+        if exact or not any(0 < share < SAFE for share in shares):
+            return [scale * sum(Fraction(shares[s]) for s in states_of(event[variable])) for event in events]
     weights = [queries.total(engine, evidence.also(event), exact).as_fraction() for event in events]
     if not any(weights):
         raise impossible(engine, evidence)

@@ -15,6 +15,7 @@ from bayesnet.analysis.formatting import ROUNDING, decimal, with_evidence
 from bayesnet.analysis.report import Block, Report, Table
 from bayesnet.display import bar, percent
 from bayesnet.inference.engine import Engine
+from bayesnet.inference.numbers import SAFE
 from bayesnet.inference.stacks import pair_joints
 from bayesnet.model.conditionals import Array
 from bayesnet.model.evidence import Evidence, timing_note
@@ -36,10 +37,7 @@ class Observations(Report, list[Observation]):
         self, found: Iterable[Observation], target: str, entropy: float, subject: str, note: str
     ) -> None:
         super().__init__(sorted(found, key=lambda observation: -observation.bits))
-        self.target = target
-        self.entropy = entropy
-        self.note = note
-        self._subject = subject
+        self.target, self.entropy, self.note, self._subject = target, entropy, note, subject
 
     def blocks(self, most: int | None = None) -> Iterator[Block]:
         most = most or _MOST_SHOWN
@@ -62,7 +60,7 @@ class Observations(Report, list[Observation]):
     def to_dict(self, most: int | None = None) -> dict[str, Any]:
         observations = [observation._asdict() for observation in self[:most]]
         data = {"target": self.target, "entropy": self.entropy, "observations": observations}
-        return {**data, "note": self.note} if self.note else data
+        return data | self._note_json()
 
 
 def next_observations(
@@ -88,19 +86,19 @@ def next_observations(
 def _information(belief: Array, conditional: Array) -> Array:
     """Each state's share of the mutual information, in nats.
 
-    The terms are c·log(c/m) − (c − m). The second parts cancel in the sum, but they keep every term
-    positive and of second order, so that rounding is not mistaken for information.
+    With c = P(x | t) and m = P(x), each term is c·log(c/m) − (c − m). The parts c − m sum to 0. They make
+    every term positive and of the order (c − m)², so that rounding is not mistaken for information.
     """
     marginal = belief @ conditional
     excess = conditional - marginal
-    ratios = excess / np.maximum(marginal, np.finfo(float).tiny)
+    ratios = excess / np.maximum(marginal, SAFE)
     terms = conditional * np.log1p(np.maximum(ratios, np.finfo(float).eps - 1)) - excess
     shares: Array = belief @ np.where(abs(ratios) > ROUNDING, np.maximum(terms, 0), 0)
     return shares
 
 
 def _entropy(belief: Array) -> float:
-    """In bits. The largest share's log comes from the others, as it may be 1 to a float."""
+    """In bits. The largest share may have been rounded to 1, so its log comes from the sum of the rest."""
     *others, largest = np.sort(belief).tolist()
     nats = sum(-share * math.log(share) for share in others) - largest * math.log1p(-sum(others))
     return float(nats / math.log(2))

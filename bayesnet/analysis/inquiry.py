@@ -14,16 +14,16 @@ import numpy as np
 from bayesnet.analysis.hypothesis import Possibility, weigh
 from bayesnet.analysis.indicators import NO, YES, Extension
 from bayesnet.analysis.updates import Belief
+from bayesnet.data.dataset import BLANK
 from bayesnet.errors import TooLargeError
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.numbers import SAFE, Chance
 from bayesnet.model.conditionals import Array
 from bayesnet.model.evidence import Evidence, Finding
 
-# From here on, a plan for each subset costs more than starting the batch executor.
+# With this many findings or more, planning each subset costs more than starting the batch executor.
 _MANY_FINDINGS = 100
 _CELLS_AT_ONCE = 4_000_000
-_BLANK = -1
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Inquiry:
         return Belief(weights[0], opposite, weights[-1] if self.versus else opposite)
 
     def after_each(self) -> list[Belief]:
-        """After the first finding, the first two, and so on, short of all."""
+        """The belief after the first finding, the first two, and so on up to all but the last."""
         return self._beliefs(np.less, range(1, len(self.findings)))
 
     def without_each(self) -> list[Belief]:
@@ -61,7 +61,7 @@ class Inquiry:
         """For each number, the belief under the findings whose place `keeps(place, number)`."""
         places = np.arange(len(self.findings))
         if len(places) >= _MANY_FINDINGS and not self.exact and self._fits_floats():
-            # The batch has one plan for all subsets, which cannot gain from what each one observes.
+            # One plan for all subsets cannot slice out what each observes, so it may be too large.
             with suppress(TooLargeError):
                 return list(self._as_batch(keeps(places, number) for number in numbers))
         subsets = (compress(self.findings, keeps(places, number)) for number in numbers)
@@ -72,7 +72,7 @@ class Inquiry:
         return all(not w or w > SAFE for row in rows if isinstance(row, tuple) for w in row)
 
     def _as_batch(self, subsets: Iterable[Array]) -> Iterator[Belief]:
-        """Each subset as cases with blanks, one case for each side of the question."""
+        """Scores each subset as cases with blanks: hypothesis true, hypothesis false, and `versus` true."""
         from bayesnet.inference.batch import case_posteriors
 
         extension = Extension(self.engine.model)
@@ -84,12 +84,12 @@ class Inquiry:
             columns.append(finding.variable if isinstance(state_seen, int) else extension.report(finding))
             states.append(state_seen if isinstance(state_seen, int) else YES)
         columns += [extension.indicator(side.events[0]) for side in (self.hypothesis, self.versus) if side]
-        sides = np.array([[YES, NO, _BLANK], [_BLANK, _BLANK, YES]] if self.versus else [[YES, NO]], np.int32)
+        sides = np.array([[YES, NO, BLANK], [BLANK, BLANK, YES]] if self.versus else [[YES, NO]], np.int32)
         engine = Engine(extension.model(), self.engine.limits)
 
         waiting = iter(subsets)
         while chunk := list(islice(waiting, max(1, _CELLS_AT_ONCE // (len(columns) * sides.shape[1])))):
-            seen = np.where(chunk, np.array(states, np.int32), _BLANK).T
+            seen = np.where(chunk, np.array(states, np.int32), BLANK).T
             codes = np.vstack([np.repeat(seen, sides.shape[1], axis=1), np.tile(sides, len(chunk))])
             for logs in case_posteriors(engine, columns, codes, ())[1].reshape(len(chunk), -1).tolist():
                 weights = [Chance(0.0, log).as_fraction() for log in logs]

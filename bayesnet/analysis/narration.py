@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import NamedTuple
 
 from bayesnet.analysis.formatting import Ratio, chance, equals, figure
 from bayesnet.analysis.frequencies import Frequencies
@@ -14,27 +13,14 @@ from bayesnet.display import bar
 
 _MOST_ROWS = 40
 _LONGEST_NAME = 44
-_ALL = "all the findings"
-
-
-class Term(NamedTuple):
-    """One possibility's part in the total probability of the evidence."""
-
-    name: str
-    prior: Fraction
-    joint: Fraction
-
-    @property
-    def likelihood(self) -> Ratio:
-        return Ratio(self.joint, self.prior)
 
 
 def short_name(findings: Sequence[str]) -> str:
     """The evidence in few enough words to head a column; nothing if there is none."""
     name = " and ".join(findings[:4])
-    return (
-        name if len(findings) <= 3 and len(name) <= _LONGEST_NAME else _ALL if findings[1:] else "the finding"
-    )
+    if len(findings) <= 3 and len(name) <= _LONGEST_NAME:
+        return name
+    return "all the findings" if findings[1:] else "the finding"
 
 
 def summary(hypothesis: str, context: str, update: Update, findings: int) -> Iterator[Block]:
@@ -60,22 +46,14 @@ def heading(section: str, hypothesis: str, versus: str) -> Heading:
 def counted(counts: Frequencies, evidence: str) -> list[str]:
     """The posterior as a share of whole cases, in two clauses."""
     name, _, matching = counts.groups[0]
-    about = "about " if counts.rounded else ""
-    if not evidence:
-        return [f"Of {counts.population:,} cases,", f"{about}{matching:,} {_have(matching)} {name}."]
-    if counts.matching_only:
-        return [
-            f"Of {counts.population:,} cases with {evidence},",
-            f"{about}{matching:,} {_have(matching)} {name}.",
-        ]
-    return [
-        f"Of {counts.population:,} cases, {about}{counts.matching:,} {_have(counts.matching)} {evidence},",
-        f"and {about}{matching:,} of those {_have(matching)} {name}.",
-    ]
+    about, whole = "about " if counts.rounded else "", f"Of {counts.population:,} cases"
 
+    def have(cases: int, among: str = "") -> str:
+        return f"{about}{cases:,}{among} {'has' if cases == 1 else 'have'}"
 
-def _have(cases: int) -> str:
-    return "has" if cases == 1 else "have"
+    if evidence and not counts.matching_only:
+        return [f"{whole}, {have(counts.matching)} {evidence},", f"and {have(matching, ' of those')} {name}."]
+    return [f"{whole} with {evidence}," if evidence else f"{whole},", f"{have(matching)} {name}."]
 
 
 def unobserved(section: str, update: Update, counts: Frequencies) -> Iterator[Block]:
@@ -106,12 +84,12 @@ def frequencies(counts: Frequencies, evidence: str, uncertain: bool) -> Iterator
         yield "An uncertain finding counts as a report, made with the chance that its weights give."
 
 
-def bayes(terms: Sequence[Term], exact: bool) -> Iterator[Block]:
+def bayes(names: list[str], priors: list[Fraction], joints: list[Fraction], exact: bool) -> Iterator[Block]:
     yield "Prior: the chance beforehand. Likelihood: the chance of the evidence if that row is true."
-    total = sum((term.joint for term in terms), Fraction(0))
+    total = sum(joints, Fraction(0))
     rows = [["", "prior", "likelihood", "product", "posterior"]]
     products, numbers = [], [total]
-    for name, prior, joint in terms:
+    for name, prior, joint in zip(names, priors, joints, strict=True):
         likelihood = figure(joint / prior) if prior else "undefined"
         rows.append([name, figure(prior), likelihood, figure(joint), chance(joint / total)])
         if prior:
@@ -119,9 +97,9 @@ def bayes(terms: Sequence[Term], exact: bool) -> Iterator[Block]:
             numbers += [prior, joint / prior]
     yield Table(rows, "<>>>>")
     yield f"Total probability of the evidence: {' + '.join(products)} {equals(numbers)} {figure(total)}"
-    top, bottom = (f"({text})" if "/" in text else text for text in (figure(terms[0].joint), figure(total)))
-    posterior = chance(terms[0].joint / total, exact)
-    yield f"Posterior, the share of that total with {terms[0].name}: {top} / {bottom} = {posterior}"
+    top, bottom = (f"({text})" if "/" in text else text for text in (figure(joints[0]), figure(total)))
+    posterior = chance(joints[0] / total, exact)
+    yield f"Posterior, the share of that total with {names[0]}: {top} / {bottom} = {posterior}"
 
 
 def odds(hypothesis: str, versus: str, update: Update) -> Iterator[Block]:
@@ -144,9 +122,7 @@ def _meaning(hypothesis: str, versus: str, update: Update) -> str:
     """What the likelihood ratio says."""
     before, after = update.before, update.after
     if not before.hypothesis or not before.rival:
-        impossible = [
-            name for name, weight in zip((hypothesis, versus), before.odds, strict=True) if not weight
-        ]
+        impossible = [name for name, own in zip((hypothesis, versus), before.odds, strict=True) if not own]
         verb = "were" if impossible[1:] else "was"
         return f"{' and '.join(impossible)} {verb} impossible from the start, so there is nothing to compare."
     if not after.hypothesis and not after.rival:
@@ -182,31 +158,24 @@ def steps(hypothesis: str, versus: str, whole: Update, taken: Sequence[Step]) ->
     ]
     if len(rows) > _MOST_ROWS + 1:
         rows[_MOST_ROWS // 2 : -_MOST_ROWS // 2] = [[f"… {len(rows) - _MOST_ROWS:,} more", "", "", "", ""]]
-    yield Table([["", "ratio", "odds", _chance_of(hypothesis), ""], *rows], "<>>><")
+    title = f"chance of {hypothesis}" if len(hypothesis) <= _LONGEST_NAME // 2 else "chance"
+    yield Table([["", "ratio", "odds", title, ""], *rows], "<>>><")
 
 
 def findings(
     hypothesis: str, versus: str | None, whole: Update, influences: Sequence[Influence]
 ) -> Iterator[Block]:
     overall = f"With all the findings, the chance of {hypothesis} is {chance(whole.after.probability)}"
-    yield (
-        f"{overall}, and its odds against {versus} are {whole.after.odds.odds()}."
-        if versus
-        else f"{overall}."
-    )
+    against = f", and its odds against {versus} are {whole.after.odds.odds()}" if versus else ""
+    yield f"{overall}{against}."
     rows = [["finding", "chance without it", "odds without it" if versus else "", "it speaks"]]
     for each in influences[:_MOST_ROWS]:
         way = each.direction.replace("neither", "neither way")
-        rows.append(
-            [each.finding, chance(each.before.probability), each.before.odds.odds() if versus else "", way]
-        )
+        odds_without = each.before.odds.odds() if versus else ""
+        rows.append([each.finding, chance(each.before.probability), odds_without, way])
     if len(influences) > _MOST_ROWS:
         rows.append([f"… {len(influences) - _MOST_ROWS:,} more", "", "", ""])
     yield Table(rows, "<>><")
-
-
-def _chance_of(hypothesis: str) -> str:
-    return f"chance of {hypothesis}" if len(hypothesis) <= _LONGEST_NAME // 2 else "chance"
 
 
 def more(findings: int) -> Iterator[Block]:

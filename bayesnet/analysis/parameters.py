@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import cache
@@ -34,10 +34,12 @@ class _Moving(NamedTuple):
     written: Written
     duals: dict[int, Dual]
 
-    @staticmethod
-    def of(positions: list[int], written: Written) -> _Moving:
+
+def _moving_tables(model: Model, values: Mapping[str, Any], moving: Iterable[str]) -> Iterator[_Moving]:
+    """The declarations that use the `moving` parameters, read again with these `values`."""
+    for positions, written in reread(model, values, set(moving)):
         cells = enumerate(written.numbers.ravel().tolist())
-        return _Moving(positions, written, {entry: cell for entry, cell in cells if isinstance(cell, Dual)})
+        yield _Moving(positions, written, {entry: cell for entry, cell in cells if isinstance(cell, Dual)})
 
 
 class Dial:
@@ -49,7 +51,7 @@ class Dial:
         self.value = model.parameters[self.name]
         values = read_parameters(model.written_parameters, {self.name: Dual(self.value, Fraction(1))})
         moving = {other: value for other, value in values.items() if isinstance(value, Dual)}
-        self._tables = [_Moving.of(*found) for found in reread(model, values, set(moving))]
+        self._tables = list(_moving_tables(model, values, moving))
         self.positions = [position for table in self._tables for position in table.positions]
         self._range = _straight_range(self._tables, moving.values(), self.value)
 
@@ -81,28 +83,24 @@ class Dial:
         return valid, {position: np.array(stack) for position, stack in stacks.items()}
 
     def _straight_rows(self, values: Sequence[Fraction], exact: bool) -> dict[int, Array]:
-        """Where every entry is a straight line in the parameter, no table needs to be read again."""
+        """The rows at each value, where every entry is linear in the parameter. It reads no table again."""
         ratios, divide = [value.as_integer_ratio() for value in values], Fraction if exact else truediv
 
         @cache
         def line(dual: Dual) -> list[Any]:
             # In whole numbers, since floats would lose 1 - p for a p near 1.
-            (a, b), (c, d) = (
-                dual.slope.as_integer_ratio(),
-                (dual.value - dual.slope * self.value).as_integer_ratio(),
-            )
+            a, b = dual.slope.as_integer_ratio()
+            c, d = (dual.value - dual.slope * self.value).as_integer_ratio()
             return [divide(a * d * top + c * b * bottom, b * d * bottom) for top, bottom in ratios]
 
         stacks: dict[int, Array] = {}
         for positions, (numbers, floats), duals in self._tables:
-            stack = (np.frompyfunc(exact_number, 1, 1)(numbers) if exact else floats)[None].repeat(
-                len(values), 0
-            )
+            rows = np.frompyfunc(exact_number, 1, 1)(numbers) if exact else floats
+            stack = rows[None].repeat(len(values), 0)
             for entry, dual in duals.items():
                 stack.reshape(len(values), -1)[:, entry] = line(dual)
-            stacks.update(
-                dict.fromkeys(positions, stack / stack.sum(2, keepdims=True) if exact else rescaled(stack))
-            )
+            stack = stack / stack.sum(2, keepdims=True) if exact else rescaled(stack)
+            stacks.update(dict.fromkeys(positions, stack))
         return stacks
 
     def engine_at(self, value: Fraction) -> Engine:
@@ -110,20 +108,18 @@ class Dial:
         return self.engine.with_model(with_parameters(self.engine.model, {self.name: value}))
 
     def allows(self, value: Fraction) -> bool:
-        """Whether the tables hold at this value, with no row further from summing to 1 than now."""
+        """Whether the tables are valid at this value, with no row further from summing to 1 than now."""
         model = self.engine.model
         try:
-            changed = with_parameters(model, {self.name: value})
+            changed = with_parameters(model, {self.name: value}).variables
         except InvalidNetworkError:
             return False
         # The copies that `repeat` makes share their rows.
-        pairs = {
-            id(new.rows): (old, new) for old, new in zip(model.variables, changed.variables, strict=True)
-        }
+        pairs = {id(new.rows): (old, new) for old, new in zip(model.variables, changed, strict=True)}
         return all(new is old or not (gap := _gap(new)) or gap <= _gap(old) for old, new in pairs.values())
 
     def towards(self, goal: Fraction) -> Fraction:
-        """As far from the present value towards `goal` as the tables stay valid."""
+        """`goal`, or else the last value on the way to it at which the tables are still valid."""
         if self._range:
             low, high = self._range
             return Fraction(min(max(goal, low), high))
@@ -147,10 +143,10 @@ class Dial:
         return not (self.allows(self.value + _HAIR) or self.allows(self.value - _HAIR))
 
     def smaller_side(self, slopes: Mapping[int, Array]) -> Fraction:
-        """The distance to the nearest of 0, a value that a table cannot take, and for a probability 1.
+        """The distance to the nearest limit: 0, a value that leaves a table invalid, or 1 for a probability.
 
-        `slopes` are its `row_derivatives`. A value up to 1 counts as a probability, unless it is a
-        factor like `risk` in `rate * risk`: each table that uses it has an entry that grows in proportion.
+        `slopes` are its `row_derivatives`. A value up to 1 counts as a probability, unless it is a factor
+        like `risk` in `rate * risk`. It is one if each table has an entry that grows in proportion to it.
         """
         value, variables = self.value, self.engine.model.variables
 
@@ -186,7 +182,7 @@ def tied_entries(model: Model) -> dict[int, list[int]]:
     """For each variable that uses a parameter, which entries are written in terms of one, `rest` included."""
     # Arithmetic on a Dual gives a Dual, so it marks each entry that a parameter reaches.
     marked = {name: Dual.of(value) for name, value in model.parameters.items()}
-    tables = (_Moving.of(*found) for found in reread(model, marked, set(marked))) if marked else ()
+    tables = _moving_tables(model, marked, marked) if marked else ()
     return {position: [*table.duals] for table in tables for position in table.positions}
 
 

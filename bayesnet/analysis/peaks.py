@@ -23,9 +23,9 @@ class Peak(NamedTuple):
 def close_in(
     height_at: Callable[[Fraction], Probability | None], around: Sequence[tuple[Fraction, Probability]]
 ) -> Iterator[Peak]:
-    """Ever better peaks, from three values and their heights, in order and with the middle one highest.
+    """Ever closer estimates of a peak. `around` has three (value, height) pairs in order, the middle highest.
 
-    Each costs two probes, halfway to either neighbour. They end when the curve is flat or has no height.
+    Each costs two probes, halfway to either neighbour. They end when the curve is flat or a probe gives None.
     """
     left, top, right = around
     while True:

@@ -38,7 +38,7 @@ def as_text(blocks: Iterable[Block]) -> str:
         elif isinstance(block, Table):
             lines += textwrap.indent(text_table(*block), indent + "  ").splitlines()
         else:
-            # No line ends inside `Name = state` or a product. Printable text never holds the stand-in.
+            # NUL, which printable text never holds, replaces the spaces around a sign so no line ends there.
             wrapped = textwrap.wrap(
                 _SIGN.sub("\0\\1\0", printable(block)),
                 _WIDTH - len(indent),
@@ -61,8 +61,13 @@ def as_html(blocks: Iterable[Block]) -> str:
 class Report:
     """A result that shows its `blocks` wherever it is displayed."""
 
+    note: str  # a sentence that names any findings that came after an intervention; otherwise empty
+
     def blocks(self) -> Iterable[Block]:
         raise NotImplementedError
+
+    def _note_json(self) -> dict[str, Any]:
+        return {"note": self.note} if self.note else {}
 
     def __repr__(self) -> str:
         return as_text(self.blocks())

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from bayesnet.analysis.entries import Entries, Response, flat_entries
+from bayesnet.analysis.entries import Entries, flat_entries
 from bayesnet.analysis.formatting import plain, with_evidence
-from bayesnet.analysis.hypothesis import Event, Possibility, opposite, read_hypothesis, weigh
+from bayesnet.analysis.hypothesis import Possibility, opposite, read_hypothesis, weigh
 from bayesnet.analysis.indicators import YES, Extension
 from bayesnet.analysis.parameters import Dial, tied_entries
 from bayesnet.analysis.peaks import close_in
@@ -34,8 +34,6 @@ _PROBES_EACH_SIDE = 4
 _PEAK_HALVINGS = 24
 _JUST_INSIDE = Fraction(1, 10**15)
 
-Point = tuple[Probability, Fraction]  # a posterior, and the parameter value that gives it
-
 
 def sensitivity(
     engine: Engine, hypothesis: ByName, evidence: Evidence, swing: object, relative: bool, exact: bool
@@ -55,17 +53,19 @@ def sensitivity(
         )
     # Only the tables upstream of the hypothesis or the evidence can matter.
     active = [v for v in upstream(model, evidence, claim.events[0]) if v in tables and v not in evidence.do]
-    order = active + sorted(tables.difference(active))
+    idle = sorted(tables.difference(active))
     try:
-        posterior, columns = _measure(engine, claim, evidence, reach, active, order, exact)
+        question = _Question(engine, claim, evidence, reach, exact)
+        numbers = question.columns(active, idle)
     except OverflowError:
-        # An entry of 0 can hold back evidence that is stronger than any float.
-        posterior, columns = _measure(engine, claim, evidence, reach, active, order, True)
-        columns = [np.array([plain(Fraction(number), False) for number in column]) for column in columns]
-    subject = with_evidence(claim.name, model, evidence)
-    found = Columns(model, order, tied_entries(model), *columns)
-    fixed = [name for name in found.unmoved_parameters() if Dial(engine, name).is_fixed()]
-    return Sensitivities(found, plain(posterior, exact), reach, subject, fixed, timing_note(model, evidence))
+        # The gradient at an entry of 0 can be too large for a float, so work in Fractions and round after.
+        question = _Question(engine, claim, evidence, reach, True)
+        numbers = question.columns(active, idle)
+        numbers = [np.array([plain(Fraction(number), False) for number in column]) for column in numbers]
+    columns = Columns(model, active + idle, tied_entries(model), reach, numbers)
+    fixed = [name for name in columns.unmoved_parameters() if Dial(engine, name).is_fixed()]
+    subject, note = with_evidence(claim.name, model, evidence), timing_note(model, evidence)
+    return Sensitivities(columns, plain(question.posterior, exact), subject, fixed, note)
 
 
 def _read_swing(written: object, relative: bool) -> Swing:
@@ -78,115 +78,92 @@ def _read_swing(written: object, relative: bool) -> Swing:
     return Swing(size, relative)
 
 
-def _measure(
-    engine: Engine,
-    claim: Possibility,
-    evidence: Evidence,
-    swing: Swing,
-    active: list[int],
-    order: list[int],
-    exact: bool,
-) -> tuple[Fraction, list[Array]]:
-    """The posterior, and the columns of the result: the parameters, then the entries in `order`."""
-    model = engine.model
-    true, false = weigh(engine, [claim, opposite(model, claim)], evidence, exact)
-    posterior = true / (true + false)
-    present = plain(posterior, exact)
-    parts = []
-    pulls: dict[int, Array] = {}
-    if active:
-        entries = Entries(model, active, exact)
-        response = _response(engine, claim, evidence, entries, posterior, exact)
-        parts.append(_entry_columns(entries, response, swing, present, exact))
-        # The chain rule for a parameter needs each entry's gradient. Derivative × remainder is that gradient
-        # minus a constant for the row, and the constant cancels because a row's changes sum to 0.
-        ends = list(accumulate(model.variables[position].rows.size for position in active))
-        pulls = dict(zip(active, np.split(response.derivatives * entries.remainders, ends), strict=False))
-    idle = flat_entries([model.variables[position] for position in order[len(active) :]], exact)
-    unmoved = np.full(len(idle), present)
-    parts.append([idle, np.full(len(idle), 0 * present), unmoved, unmoved, idle, idle, idle])
+class _Question:
+    """A hypothesis under some evidence, and how its `posterior` changes as each number swings."""
 
-    rows = [
-        _parameter_row(engine, name, claim.events[0], evidence, swing, pulls, present, exact)
-        for name in model.parameters
-    ]
-    parameters = np.array(rows, dtype=object if exact else float).reshape(-1, 7).T
-    return posterior, [np.concatenate(column) for column in zip(parameters, *parts, strict=True)]
+    def __init__(
+        self, engine: Engine, claim: Possibility, evidence: Evidence, swing: Swing, exact: bool
+    ) -> None:
+        self._engine, self._claim, self._evidence = engine, claim, evidence
+        self._swing, self._exact = swing, exact
+        true, false = weigh(engine, [claim, opposite(engine.model, claim)], evidence, exact)
+        self.posterior = true / (true + false)
+        self._present: Any = plain(self.posterior, exact)
 
+    def columns(self, active: list[int], idle: list[int]) -> list[Array]:
+        """The numbers for `Columns`: the parameters, the entries of `active` tables, then those of `idle`."""
+        model, present, parts = self._engine.model, self._present, []
+        gradients: dict[int, Array] = {}
+        if active:
+            entries = self._entries(active)
+            parts.append(self._entry_columns(entries))
+            # A parameter's chain rule needs each entry's gradient. Derivative × remainder is that gradient
+            # minus a constant for the row, and the constant cancels because a row's changes sum to 0.
+            ends = list(accumulate(model.variables[position].rows.size for position in active))
+            pieces = np.split(entries.derivatives * entries.remainders, ends[:-1])
+            gradients = dict(zip(active, pieces, strict=True))
+        values = flat_entries([model.variables[position] for position in idle], self._exact)
+        unmoved = np.full(len(values), present)
+        parts.append([values, np.full(len(values), 0 * present), unmoved, unmoved, values, values, values])
 
-def _response(
-    engine: Engine, claim: Possibility, evidence: Evidence, entries: Entries, posterior: Fraction, exact: bool
-) -> Response:
-    if len(claim.events[0]) > 1:
-        extension = Extension(engine.model)
-        claim = Possibility(claim.name, [{extension.indicator(claim.events[0]): YES}])
-        engine = Engine(extension.model(), engine.limits)
+        rows = [self._parameter_row(Dial(self._engine, name), gradients) for name in model.parameters]
+        parameters = np.array(rows, dtype=object if self._exact else float).reshape(-1, 7).T
+        return [np.concatenate(column) for column in zip(parameters, *parts, strict=True)]
 
-    def gradients(events: list[Event]) -> dict[int, Array]:
-        found = log_gradients(engine, evidence.also(events[0]), exact)
-        if not exact and not all(gradient.max() < 1 / SAFE for gradient in found.values()):
-            raise OverflowError
-        return found
+    def _entries(self, active: list[int]) -> Entries:
+        engine, claim = self._engine, self._claim
+        if len(claim.events[0]) > 1:
+            extension = Extension(engine.model)
+            claim = Possibility(claim.name, [{extension.indicator(claim.events[0]): YES}])
+            engine = Engine(extension.model(), engine.limits)
 
-    true = gradients(claim.events) if posterior > 0 else None
-    false = gradients(opposite(engine.model, claim).events) if posterior < 1 else None
-    return entries.response(posterior, true, false, {} if 0 < posterior < 1 else gradients([{}]))
+        def gradients(side: bool | None) -> dict[int, Array]:
+            event = {} if side is None else (claim if side else opposite(engine.model, claim)).events[0]
+            found = log_gradients(engine, self._evidence.also(event), self._exact)
+            if not self._exact and not all(gradient.max() < 1 / SAFE for gradient in found.values()):
+                raise OverflowError
+            return found
 
+        return Entries(engine.model, active, self.posterior, gradients, self._exact)
 
-def _entry_columns(
-    entries: Entries, response: Response, swing: Swing, present: Any, exact: bool
-) -> list[Array]:
-    values, remainders, derivatives = entries.values, entries.remainders, response.derivatives
-    sides = np.minimum(values, remainders)
-    size: Any = swing.size if exact else float(swing.size)
-    step = np.where(derivatives != 0, size * sides if swing.relative else size, 0)
-    down, up = -np.minimum(step, values), np.minimum(step, remainders)
+    def _entry_columns(self, entries: Entries) -> list[Array]:
+        values, derivatives, present = entries.values, entries.derivatives, self._present
+        sides = np.minimum(values, entries.remainders)
+        size: Any = self._swing.size if self._exact else float(self._swing.size)
+        step = np.where(derivatives != 0, size * sides if self._swing.relative else size, 0)
+        down, up = -np.minimum(step, values), np.minimum(step, entries.remainders)
+        low, low_at = entries.moved(np.where(derivatives > 0, down, up), present)
+        high, high_at = entries.moved(np.where(derivatives > 0, up, down), present)
+        low, high = np.minimum(low, present), np.maximum(high, present)
+        return [values, derivatives, low, high, low_at, high_at, sides]
 
-    def moved(change: Array) -> tuple[Array, Array]:
-        left = remainders - change
-        at = np.where(left == 0, 0 * present + 1, values + change)
-        return np.where(change == 0, present, response.posteriors(at, left, present)), at
+    def _parameter_row(self, dial: Dial, gradients: dict[int, Array]) -> list[Any]:
+        changes, present = dial.row_derivatives(), self._present
+        derivative = 0 * present
+        if changes.keys().isdisjoint(gradients):
+            return [dial.value, derivative, present, present, dial.value, dial.value, dial.value]
+        for position in changes.keys() & gradients.keys():
+            derivative += changes[position].ravel().astype(gradients[position].dtype) @ gradients[position]
 
-    low, low_at = moved(np.where(derivatives > 0, down, up))
-    high, high_at = moved(np.where(derivatives > 0, up, down))
-    return [values, derivatives, np.minimum(low, present), np.maximum(high, present), low_at, high_at, sides]
+        def posterior_at(value: Fraction) -> Probability | None:
+            with suppress(ImpossibleEvidenceError, InvalidNetworkError):
+                engine = dial.engine_at(value)
+                return queries.chance(engine, self._claim.events[0], self._evidence, self._exact).value
+            return None
 
-
-def _parameter_row(
-    engine: Engine,
-    name: str,
-    event: Event,
-    evidence: Evidence,
-    swing: Swing,
-    pulls: dict[int, Array],
-    present: Probability,
-    exact: bool,
-) -> list[Any]:
-    dial = Dial(engine, name)
-    changes = dial.row_derivatives()
-    derivative = 0 * present
-    if changes.keys().isdisjoint(pulls):
-        return [dial.value, derivative, present, present, dial.value, dial.value, dial.value]
-    for position in changes.keys() & pulls.keys():
-        derivative += changes[position].ravel().astype(pulls[position].dtype) @ pulls[position]
-
-    def posterior_at(value: Fraction) -> Probability | None:
-        with suppress(ImpossibleEvidenceError, InvalidNetworkError):
-            return queries.chance(dial.engine_at(value), event, evidence, exact).value
-        return None
-
-    side = dial.smaller_side(changes) if swing.relative else Fraction(1)
-    points = {dial.value: present}
-    for end in (dial.towards(dial.value + sign * swing.size * side) for sign in (-1, 1)):
-        for probe in range(1, _PROBES_EACH_SIDE + 1):
-            step = (end - dial.value) * probe / _PROBES_EACH_SIDE
-            # Where the evidence is impossible, a value just short of it gives the limit.
-            for value in (dial.value + step, dial.value + step * (1 - _JUST_INSIDE)) if step else ():
-                if (posterior := posterior_at(value)) is not None:
-                    points[value] = posterior
-                    break
-    (low, low_at), (high, high_at) = (_extreme(posterior_at, points, dial.value, sign) for sign in (-1, 1))
-    return [dial.value, derivative, low, high, low_at, high_at, side]
+        side = dial.smaller_side(changes) if self._swing.relative else Fraction(1)
+        points = {dial.value: present}
+        for end in (dial.towards(dial.value + sign * self._swing.size * side) for sign in (-1, 1)):
+            for probe in range(1, _PROBES_EACH_SIDE + 1):
+                step = (end - dial.value) * probe / _PROBES_EACH_SIDE
+                # Where the evidence is impossible, a value just short of it gives the limit.
+                for value in (dial.value + step, dial.value + step * (1 - _JUST_INSIDE)) if step else ():
+                    if (posterior := posterior_at(value)) is not None:
+                        points[value] = posterior
+                        break
+        low, low_at = _extreme(posterior_at, points, dial.value, -1)
+        high, high_at = _extreme(posterior_at, points, dial.value, 1)
+        return [dial.value, derivative, low, high, low_at, high_at, side]
 
 
 def _extreme(
@@ -194,8 +171,8 @@ def _extreme(
     points: dict[Fraction, Probability],
     present: Fraction,
     sign: int,
-) -> Point:
-    """The highest (or, by `sign`, lowest) posterior. A parameter used twice may peak inside its swing."""
+) -> tuple[Probability, Fraction]:
+    """The highest posterior, or the lowest if `sign` is -1, and the parameter's value there."""
 
     def height_at(value: Fraction) -> Probability | None:
         return None if (posterior := posterior_at(value)) is None else sign * posterior
@@ -203,7 +180,7 @@ def _extreme(
     heights = [(value, sign * points[value]) for value in sorted(points)]
     best = max(heights, key=lambda point: (point[1], -abs(point[0] - present)))
     place = heights.index(best)
-    if 0 < place < len(heights) - 1:
+    if 0 < place < len(heights) - 1:  # a parameter that is used twice can peak between two probes
         *_, peak = islice(close_in(height_at, heights[place - 1 : place + 2]), _PEAK_HALVINGS)
         return sign * peak.height, peak.value
     return points[best[0]], best[0]

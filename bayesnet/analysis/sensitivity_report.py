@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from fractions import Fraction
 from itertools import accumulate, islice, repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from bayesnet.analysis.digits import told_apart
-from bayesnet.analysis.formatting import chance, decimal, figure, for_json
+from bayesnet.analysis.formatting import chance, decimal, figure, for_json, told_apart
 from bayesnet.analysis.report import Block, Heading, Report, Table
 from bayesnet.display import Probability, encodable
 from bayesnet.errors import TooLargeError
@@ -43,45 +42,44 @@ class Swing(NamedTuple):
 
 
 class Columns:
-    """The fields of the parameters and then of the entries in `order`, and last their smaller sides.
+    """The numbers behind the items: an array for each of their fields, and one of their smaller sides.
 
-    Entries that are `tied` to a parameter are not `listed`. Names are made on demand, as few are ever read.
+    Each array has the parameters first, then the entries of the variables in `order`. Entries that are `tied`
+    to a parameter are not `listed`. Names are made on demand, as few are ever read.
     """
 
     def __init__(
-        self, model: Model, order: Sequence[int], tied: Mapping[int, list[int]], *numbers: Array
+        self, model: Model, order: list[int], tied: dict[int, list[int]], swing: Swing, numbers: list[Array]
     ) -> None:
+        self._model, self._order, self.swing = model, order, swing
         self.parameters = tuple(model.parameters)
         self.numbers = dict(zip((*_FIELDS, "side"), numbers, strict=True))
-        self._model = model
-        self._order = order
-        self._starts = list(
-            accumulate((model.variables[v].rows.size for v in order), initial=len(self.parameters))
-        )
+        sizes = (model.variables[v].rows.size for v in order)
+        self._starts = list(accumulate(sizes, initial=len(self.parameters)))
         self.listed = np.ones(self._starts[-1], bool)
         for position, start in zip(order, self._starts, strict=False):
             self.listed[start:][tied.get(position, [])] = False
 
-    def ranking(self, relative: bool) -> Array:
-        """The listed items, by the size of the derivative, which if `relative` is times the smaller side."""
+    def ranking(self) -> Array:
+        """The listed items, largest derivative first. A relative swing multiplies it by the smaller side."""
         values, sizes = self.numbers["value"], abs(self.numbers["derivative"])
         items = np.flatnonzero(self.listed)
-        if relative:
+        if self.swing.relative:
             # An entry above 1/2 can tie with the rest of its row. It goes second, even after rounding.
             larger = 2 * values > 1
             items = items[np.argsort(larger[items], kind="stable")]
             sizes = sizes * self.numbers["side"] * (1 if values.dtype == object else 1 - 1e-9 * larger)
-        felt, idle = items[sizes[items] != 0], items[sizes[items] == 0]
-        return np.concatenate([felt[np.argsort(-sizes[felt], kind="stable")], np.sort(idle)])
+        moving, idle = items[sizes[items] != 0], items[sizes[items] == 0]
+        return np.concatenate([moving[np.argsort(-sizes[moving], kind="stable")], np.sort(idle)])
 
-    def is_mirror(self, index: int, relative: bool) -> bool:
-        """Whether it is the second entry of a two-state row, or if `relative` the larger of the two."""
+    def is_mirror(self, index: int) -> bool:
+        """Whether it is the second entry of a two-state row, or for a relative swing the larger one."""
         variable, _, column = self.entry(index)
         other = index + 1 - 2 * column
         if len(variable.states) != 2 or not self.listed[other]:
             return False
         own, others = self.numbers["value"][[index, other]]
-        return bool(own > others if relative and own != others else column)
+        return bool(own > others if self.swing.relative and own != others else column)
 
     def unmoved_parameters(self) -> list[str]:
         """The parameters that have a derivative, yet a range of a single point."""
@@ -162,23 +160,14 @@ class Sensitivities(Report, list[Sensitivity]):
     """
 
     def __init__(
-        self,
-        columns: Columns,
-        posterior: Probability,
-        swing: Swing,
-        subject: str,
-        fixed: Sequence[str],
-        note: str,
+        self, columns: Columns, posterior: Probability, subject: str, fixed: list[str], note: str
     ) -> None:
-        order = columns.ranking(swing.relative)
+        order = columns.ranking()
         super().__init__(map(Sensitivity, repeat(columns), order.tolist()))
         places = np.flatnonzero(order < len(columns.parameters)).tolist()
         self.parameters = {self[place].name: self[place] for place in places}
-        self._fixed = fixed
-        self.posterior = posterior
-        self._swing = swing
-        self._subject = subject
-        self.note = note
+        self.posterior, self.note = posterior, note
+        self._columns, self._swing, self._subject, self._fixed = columns, columns.swing, subject, fixed
 
     def blocks(self, most: int | None = None) -> Iterator[Block]:
         most = most or _MOST_SHOWN
@@ -221,18 +210,13 @@ class Sensitivities(Report, list[Sensitivity]):
             "swing": float(self._swing.size),
             "relative": self._swing.relative,
             "items": [item.to_dict() for item in self[:most]],
-            **({"note": self.note} if self.note else {}),
+            **self._note_json(),
         }
 
     def _entries(self, most: int) -> list[Sensitivity]:
         """The leading entries that have an effect. Of a two-state row, only one is needed."""
-
-        def shown(item: Sensitivity) -> bool:
-            if item.low == item.high or item.variable is None:
-                return False
-            return not item._columns.is_mirror(item._index, self._swing.relative)
-
-        return list(islice(filter(shown, self), most))
+        moving = (item for item in self if item.low != item.high and item.variable is not None)
+        return list(islice((item for item in moving if not self._columns.is_mirror(item._index)), most))
 
 
 def _row(item: Sensitivity) -> list[str]:

@@ -12,7 +12,7 @@ from bayesnet.model.graph import Model
 
 Names = str | Iterable[str]
 
-_GRAPHS: WeakKeyDictionary[Model, Any] = WeakKeyDictionary()
+_CHILDREN: WeakKeyDictionary[Model, list[list[int]]] = WeakKeyDictionary()
 
 
 def independent(
@@ -47,8 +47,7 @@ def independent(
         return False
 
     # Shachter's Bayes ball. networkx's is_d_separator revisits nodes, and takes minutes on a long network.
-    graph = _graph(model)
-    parents, children = graph.pred, graph.succ
+    parents, children = model.parents, _children(model)
     reached = {(variable, True) for variable in first}  # and whether it was reached from a child
     waiting = list(reached)
     for variable, from_child in waiting:
@@ -67,18 +66,16 @@ def independent(
 
 def markov_blanket(model: Model, variable: int) -> tuple[str, ...]:
     """The variable's parents, its children and their other parents, in the order declared."""
-    graph = _graph(model)
-    children = set(graph.successors(variable))
-    parents = (parent for member in (variable, *children) for parent in graph.predecessors(member))
+    children = _children(model)[variable]
+    parents = (parent for member in (variable, *children) for parent in model.parents[member])
     return tuple(model.labels.names[member] for member in sorted({*children, *parents} - {variable}))
 
 
-def _graph(model: Model) -> Any:
-    if model not in _GRAPHS:
-        import networkx as nx
-
-        graph = nx.DiGraph()
-        graph.add_nodes_from(range(len(model.variables)))
-        graph.add_edges_from((parent, child) for child, own in enumerate(model.parents) for parent in own)
-        _GRAPHS[model] = graph
-    return _GRAPHS[model]
+def _children(model: Model) -> list[list[int]]:
+    if model not in _CHILDREN:
+        children: list[list[int]] = [[] for _ in model.parents]
+        for child, parents in enumerate(model.parents):
+            for parent in parents:
+                children[parent].append(child)
+        _CHILDREN[model] = children
+    return _CHILDREN[model]

@@ -5,13 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
-from itertools import compress
-from operator import not_
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bayesnet.analysis.digits import told_apart
 from bayesnet.analysis.flips import Curve, Point, grid
-from bayesnet.analysis.formatting import chance, for_json, fraction_text, with_evidence
+from bayesnet.analysis.formatting import chance, for_json, fraction_text, told_apart, with_evidence
 from bayesnet.analysis.parameters import Dial
 from bayesnet.analysis.report import Block, Report, Table
 from bayesnet.display import Probability, listed, quoted, short_fraction
@@ -50,7 +47,7 @@ class Sweep(Report):
     posteriors: list[Distribution | None]
     flips: list[Flip]
     present: Probability
-    note: str  # on any findings that came after an intervention
+    note: str
     _subject: str = field(compare=False)
     _states: tuple[str, ...] = field(compare=False)
     _tried: list[Point] = field(compare=False)  # by the search for flips
@@ -76,9 +73,8 @@ class Sweep(Report):
             )
         if not self.flips:
             leaders = frozenset.intersection(*(point.leaders for point in self._tried))
-            names = listed([self._states[state] for state in sorted(leaders)]) + " (tied)" * (
-                len(leaders) > 1
-            )
+            names = listed([self._states[state] for state in sorted(leaders)])
+            names += " (tied)" if len(leaders) > 1 else ""
             low, *high = told_apart([min(self.values), max(self.values)]).values()
             where = f"all {len(self._tried):,} values tried from {low} to {high[0]}" if high else low
             yield f"No flip was found: the most probable state is {names} at {where}."
@@ -102,7 +98,7 @@ class Sweep(Report):
             "target": self.target,
             "points": list(map(_point_json, self.values, self.posteriors)),
             "flips": [{**flip._asdict(), **for_json(value=flip.value)} for flip in self.flips],
-            **({"note": self.note} if self.note else {}),
+            **self._note_json(),
         }
 
     def _texts(self) -> dict[Probability, str]:
@@ -138,8 +134,8 @@ def sweep(
     curve = Curve(dial, target, evidence, exact)
     tried, flips = curve.search(asked)
     points = curve.points(asked)
-    if values is not None and not all(points):
-        for value in compress(asked, map(not_, points)):
+    for value, point in zip(asked, points, strict=True) if values is not None else ():
+        if point is None:
             dial.engine_at(value)  # refuses a value that leaves a table invalid
     if not any(points):
         raise impossible(dial.engine_at(asked[0]), evidence)

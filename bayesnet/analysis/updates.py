@@ -10,12 +10,12 @@ from typing import Any, Literal, NamedTuple
 from bayesnet.analysis.formatting import Ratio, chance, for_json, plain
 from bayesnet.display import Probability, encodable, log_of
 
-# Above the rounding of a log probability, which grows with the number of findings.
+# A log likelihood ratio smaller than this is rounding error, which grows with the number of findings.
 _NO_EFFECT = 1e-10
 
 
 class Belief(NamedTuple):
-    """The weight that some evidence leaves to the hypothesis, its opposite and what it is set against."""
+    """P(x and evidence), where x is the hypothesis, its opposite, and the `rival` in its odds."""
 
     hypothesis: Fraction
     opposite: Fraction
@@ -39,9 +39,7 @@ class Update:
     )
 
     def __init__(self, before: Belief, after: Belief, exact: bool) -> None:
-        self.before = before
-        self.after = after
-        self.exact = exact
+        self.before, self.after, self.exact = before, after, exact
         self.ratio = Ratio(after.hypothesis * before.rival, after.rival * before.hypothesis)
 
     @property
@@ -83,19 +81,16 @@ class Update:
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, ready for JSON."""
-        return {
-            **for_json(**{name: getattr(self, name) for name in self._NUMBERS}),
-            "direction": self.direction,
-        }
+        numbers = for_json(**{name: getattr(self, name) for name in self._NUMBERS})
+        return {**numbers, "direction": self.direction}
 
 
 class Step(Update):
-    """What one finding does to the belief that other findings had left."""
+    """The change of belief that one finding causes, given the findings before it."""
 
     def __init__(self, variable: str, finding: str, before: Belief, after: Belief, exact: bool) -> None:
         super().__init__(before, after, exact)
-        self.variable = variable
-        self.finding = finding
+        self.variable, self.finding = variable, finding
 
     def to_dict(self) -> dict[str, Any]:
         return {"variable": self.variable, "finding": self.finding, **super().to_dict()}
@@ -117,7 +112,7 @@ class Influence(Step):
 
 
 def ranked(influences: Iterable[Influence]) -> list[Influence]:
-    """By how far each moves the posterior; those that leave it alone by how far they move the odds."""
+    """Sorted by how far each moves the posterior, and then by how far it moves the odds; largest first."""
 
     def size(influence: Influence) -> tuple[Probability, float]:
         before, after = influence.before.probability, influence.after.probability
@@ -126,7 +121,7 @@ def ranked(influences: Iterable[Influence]) -> list[Influence]:
         if influence.exact:
             return shift, strength
         # Rounding keeps equal findings in the order given.
-        felt = shift > min(after, 1 - after) * Fraction(_NO_EFFECT)
-        return round(log_of(shift), 9) if felt else -math.inf, strength
+        moves = shift > min(after, 1 - after) * Fraction(_NO_EFFECT)
+        return round(log_of(shift), 9) if moves else -math.inf, strength
 
     return sorted(influences, key=size, reverse=True)
