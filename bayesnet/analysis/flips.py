@@ -143,7 +143,7 @@ class Curve:
             if (point := self.probe(peak.value)) and leader not in point.leaders:
                 yield point
                 return
-            # Give up once the curve is flattening, and even ten times its last rise would not reach a tie.
+            # Give up once the curve is flattening, and a rise of ten times its drop would not reach a tie.
             if 2 * peak.drop < last.drop and 2 * (peak.height + 10 * peak.drop) < 1:
                 return
 

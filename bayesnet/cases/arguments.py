@@ -13,13 +13,12 @@ from bayesnet.model.graph import Model
 from bayesnet.model.labels import Labels
 
 
-def whole_number(value: object, name: str, least: int = 0) -> int:
+def whole_number(value: Any, name: str, least: int = 0) -> int:
     """An argument that must be a count. A float such as 1e6 is one."""
     whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    number = int(value) if whole and not isinstance(value, bool) else None  # type: ignore[call-overload]
-    if number is None or number < least:
+    if not whole or isinstance(value, bool) or int(value) < least:
         raise BayesNetError(f"{name} is {quoted(value)}. Give a whole number, {least} or more.")
-    return int(number)
+    return int(value)
 
 
 def amount(value: object, name: str) -> float:

@@ -11,7 +11,7 @@ from bayesnet.errors import BayesNetError, UnknownNameError
 from bayesnet.model.labels import Labels, loose
 
 Numbered = tuple[tuple[int, str], ...]  # names with their positions
-_SHORTEST = 4  # a shorter name is one slip away from too many others
+_SHORTEST = 4  # a shorter name is one typing slip away from too many others
 
 
 def paired(variables: Labels, columns: dict[int, str]) -> dict[int, int]:
@@ -43,9 +43,9 @@ def paired(variables: Labels, columns: dict[int, str]) -> dict[int, int]:
 
 @lru_cache(maxsize=16)  # a service scores many small frames with the same columns
 def nearly_paired(variables: Numbered, columns: Numbered) -> tuple[tuple[int, int, bool], ...]:
-    """Each variable with each column whose name is one slip from its own, starts with it or has it as a word.
+    """The (variable, column, is_slip) for each column that may have been meant as a variable.
 
-    The third value says whether it is one slip.
+    Its name is a slip (one wrong letter) from the variable's, or starts with that, or has it as a word.
 
     >>> nearly_paired(((0, "Fever"), (1, "Test_1")), tuple(enumerate(["Fevr", "hasFever", "Test_2", "id"])))
     ((0, 0, True), (0, 1, False))
@@ -63,10 +63,8 @@ def nearly_paired(variables: Numbered, columns: Numbered) -> tuple[tuple[int, in
         words = map(loose, re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", name))
         near = {variable: False for part in (*starts, *words) if part for variable in by_name.get(part, ())}
         near |= {variable: True for slip in _slips(own) for variable in by_slip.get(slip, ())}
-        # A name with = in it is a result of scoring.
-        pairs += [
-            (variable, column, is_slip) for variable, is_slip in near.items() if own and "=" not in name
-        ]
+        if own and "=" not in name:  # a name with = in it is a result of scoring
+            pairs += [(variable, column, is_slip) for variable, is_slip in near.items()]
     return tuple(pairs)
 
 

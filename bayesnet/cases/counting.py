@@ -16,12 +16,12 @@ class Counter:
     """Cases made ready for counting: complete ones are counted once, and the others merged where alike.
 
     `impossible` holds the positions of the cases that break a rule or a gate. They are left out.
-    `visible` counts each table in the cases that show its variable and all its parents. `direct` is the
-    part of that which inference does not count again.
+    `visible` has each table's counts from the cases that show its variable and all its parents. `direct` has
+    the counts that need no inference: those from complete cases, and all of a table that is always seen.
     """
 
     def __init__(self, engine: Engine, columns: Sequence[int], codes: Array) -> None:
-        self.declared, self.columns = engine, tuple(columns)
+        self.engine, self.columns = engine, tuple(columns)
         flat = self.flat = FlatTables(engine.model)
         whole = (codes.min(axis=0) >= 0) & (len(columns) == len(flat.model.variables))
         complete = codes if whole.all() else codes.compress(whole, axis=1)
@@ -36,8 +36,8 @@ class Counter:
         self.weights = np.bincount(which).astype(float)
         self._part = InferredPart(engine, flat, columns, self.codes)
         if len(partial) and len(flat.tables) < len(flat.model.variables):
-            # With every table uniform, only what stays as declared can rule a case out.
-            ones = np.ones_like(self.direct)
+            # With every table uniform, only a rule or a gate can make a case impossible.
+            ones = np.ones(flat.size)
             _, logs = self._part.infer(flat.normalised(ones, ones), self.codes, self.weights)
             possible = logs > -np.inf
             self.impossible = np.union1d(self.impossible, partial[~possible[which]])
@@ -46,7 +46,7 @@ class Counter:
         self.visible = self.direct
         if len(self.weights):
             self.visible = self.direct + self._visible(self.codes, self.weights)
-            for v in self._part.settled:
+            for v in self._part.always_seen:
                 self.direct[flat.spans[v]] = self.visible[flat.spans[v]]
 
     def expected(self, entries: Array) -> tuple[Array, float]:
@@ -59,19 +59,18 @@ class Counter:
 
     def _visible(self, codes: Array, weights: Array | None = None) -> Array:
         model, states = self.flat.model, dict(zip(self.columns, codes, strict=True))
-        counts = {}
+        counts = np.zeros(self.flat.size)
         for v, rows in self.flat.tables.items():
             family = (*model.parents[v], v)
-            counts[v] = np.zeros(rows.size)
             if all(member in states for member in family):
                 own = [states[member] for member in family]
                 entries = flat_positions(own, (model.sizes[member] for member in family), codes.shape[1])
                 if weights is None:
-                    counts[v] += np.bincount(entries, minlength=rows.size)
+                    counts[self.flat.spans[v]] = np.bincount(entries, minlength=rows.size)
                 else:
                     seen = np.min(own, axis=0) >= 0
-                    counts[v] += np.bincount(entries[seen], weights[seen], rows.size)
-        return self.flat.joined(counts)
+                    counts[self.flat.spans[v]] = np.bincount(entries[seen], weights[seen], rows.size)
+        return counts
 
     def _declared_logs(self, complete: Array) -> Array:
         """The log of each complete case's chance under the rules and gates alone."""

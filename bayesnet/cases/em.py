@@ -18,7 +18,7 @@ from bayesnet.progress import Progress
 
 
 class Point(NamedTuple):
-    """Tables, how good they are, and where a step from them leads."""
+    """The `entries` of all tables, how well they fit, and the entries `following` one EM step."""
 
     entries: Array
     log_likelihood: float
@@ -28,7 +28,7 @@ class Point(NamedTuple):
 
     @property
     def shift(self) -> float:
-        """The most cases that the next step moves to or from any one entry."""
+        """The largest change that the next step makes to an entry, times the cases behind its row."""
         return float((np.abs(self.following - self.entries) * self.support).max(initial=0))
 
 
@@ -43,11 +43,10 @@ class Climb(NamedTuple):
 def evaluate(counter: Counter, prior: Array, entries: Array) -> Point:
     """One pass over the cases."""
     counts, log_likelihood = counter.expected(entries)
-    flat, counts = counter.flat, counts + prior
+    counts = counts + prior
     objective = log_likelihood + weighted_logs(prior, entries)
-    return Point(
-        entries, log_likelihood, objective, flat.row_totals(counts), flat.normalised(counts, entries)
-    )
+    support, following = counter.flat.row_totals(counts), counter.flat.normalised(counts, entries)
+    return Point(entries, log_likelihood, objective, support, following)
 
 
 def climb(
@@ -64,7 +63,7 @@ def climb(
 
 
 def _iterations(counter: Counter, prior: Array, point: Point) -> Iterator[Point]:
-    """The best point after each pass. Ends if rounding hides the gain of a step."""
+    """The best point after each pass. Ends if a step lowers the objective, which only rounding can do."""
     longest = 4.0
     while True:
         for _ in range(2):
@@ -76,11 +75,11 @@ def _iterations(counter: Counter, prior: Array, point: Point) -> Iterator[Point]
         bend = point.following - point.entries - first
         speed, turn = (float((point.support * change**2).sum()) ** 0.5 for change in (first, bend))
         length = longest if speed >= longest * turn else max(1.0, speed / turn)
-        # An entry that reached 0 could never come back.
+        # EM can never raise an entry from 0, so a leap keeps a tenth of what a plain step would.
         guess = np.maximum(before.entries + 2 * length * first + length**2 * bend, point.following / 10)
         leap = evaluate(counter, prior, counter.flat.normalised(guess, point.following))
         if leap.objective < point.objective:
-            # A leap along a curved ridge lands beside it, and one plain step may get back up.
+            # A straight leap can overshoot a curved path, and one plain step from there often recovers.
             yield point
             leap = evaluate(counter, prior, leap.following)
         if leap.objective >= point.objective:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any, Literal, NamedTuple
@@ -18,13 +18,15 @@ from bayesnet.data.reading import read_tables
 from bayesnet.display import counted, encodable, listed
 from bayesnet.errors import warn
 from bayesnet.inference.engine import Engine
+from bayesnet.inference.problem import upstream
 from bayesnet.model.conditionals import Array
+from bayesnet.model.evidence import NO_EVIDENCE
 from bayesnet.model.graph import Model
 from bayesnet.model.labels import loose
 from bayesnet.model.variable import Variable
 from bayesnet.progress import Progress
 
-# How much of EM's starting tables is random: enough to tell hidden states apart and to lift zeros.
+# The random share of EM's starting tables. Without it, hidden states stay alike and zeros stay zero.
 _JITTER = 0.1
 
 
@@ -62,7 +64,7 @@ class FitReport:
 
 
 class Settings(NamedTuple):
-    pseudocount: float | None  # None for as many in all as 1 would give, shared as the present row is
+    pseudocount: float | None  # None: each row gets one count per state, split by its present probabilities
     prior_weight: float
     seed: int
     max_iterations: int
@@ -99,13 +101,13 @@ def fit(
     matcher = Matcher(model, first := next(tables), blank, ignore)
     observed, codes, place = _observed(model, joined(map(matcher.dataset, chain([first], tables))))
     # The cases say nothing about a variable that has nothing observed at or below it.
-    upstream = sorted(model.ancestors(observed))
+    relevant = upstream(model, NO_EVIDENCE, observed)
     learnt: dict[str, Variable] = {}
     impossible, inferred = np.empty(0, int), False
     log_likelihood, converged = 0.0, True
     objectives: tuple[float, ...] = (0.0,)
-    if upstream:
-        counter = _counter(engine, upstream, observed, codes)
+    if relevant:
+        counter = _counter(engine, relevant, observed, codes)
         impossible, inferred = counter.impossible, bool(len(counter.weights))
         top, objectives, converged = _learn(counter, settings, settings.tolerance * codes.shape[1], progress)
         log_likelihood = top.log_likelihood
@@ -121,7 +123,7 @@ def fit(
         converged=converged,
         log_likelihood=log_likelihood,
         objectives=objectives,
-        hidden=tuple(model.labels.names[v] for v in upstream if v not in seen),
+        hidden=tuple(model.labels.names[v] for v in relevant if v not in seen),
         kept=tuple(name for name in model.labels.names if name not in learnt),
         unused_columns=matcher.unused,
         skipped=tuple(skipped),
@@ -143,16 +145,16 @@ def _observed(model: Model, cases: Dataset) -> tuple[list[int], Array, Place]:
     return observed, codes if filled.all() else codes[filled], cases.place
 
 
-def _counter(engine: Engine, upstream: list[int], observed: list[int], codes: Array) -> Counter:
-    """A counter for the part of the network that is `upstream`."""
+def _counter(engine: Engine, relevant: Sequence[int], observed: list[int], codes: Array) -> Counter:
+    """A counter for the network of just the `relevant` variables, which are in rising order."""
     model = engine.model
-    if len(upstream) < len(model.variables):
-        engine = Engine(replace(model, variables=tuple(model.variables[v] for v in upstream)), engine.limits)
-    return Counter(engine, [engine.model.labels.positions[model.labels.names[v]] for v in observed], codes)
+    if len(relevant) < len(model.variables):
+        engine = Engine(replace(model, variables=tuple(model.variables[v] for v in relevant)), engine.limits)
+    return Counter(engine, np.searchsorted(relevant, observed).tolist(), codes)
 
 
 def _learn(counter: Counter, settings: Settings, enough: float, progress: Progress) -> Climb:
-    flat, engine = counter.flat, counter.declared
+    flat, engine = counter.flat, counter.engine
     present = flat.joined(flat.tables)
     if settings.pseudocount is None:
         prior = present * flat.row_totals(np.ones_like(present))
@@ -169,24 +171,23 @@ def _learn(counter: Counter, settings: Settings, enough: float, progress: Progre
         return Climb(top, (top.objective,), True)
 
     noise = flat.normalised(np.random.default_rng(settings.seed).exponential(size=len(present)), present)
-    visible = counter.visible
-    # The guess weighs as one case, so it only matters in rows of which little is seen directly.
-    start = flat.normalised(visible + (1 - _JITTER) * present + _JITTER * noise, present)
+    # The jittered present row weighs as one case, so it only matters in rows that few cases show directly.
+    start = flat.normalised(counter.visible + (1 - _JITTER) * present + _JITTER * noise, present)
     result = climb(counter, prior, evaluate(counter, prior, start), settings.max_iterations, enough, progress)
     declared = evaluate(counter, prior, present)
     if declared.objective > result.top.objective:
-        # The seeded start led to a lower peak than the tables were on already.
+        # The random start ended below the declared tables' objective, so start again from those.
         return climb(counter, prior, declared, settings.max_iterations, enough, progress)
 
-    # A row that no case bears on has only the jitter in it, which must not outlast the search.
+    # A row that no case affects would keep its random start, so it gets its present numbers back.
     top = result.top
     unmoved = flat.row_totals(np.abs(top.entries - start)) < 1e-9
-    idle = (flat.row_totals(visible + prior) == 0) & (unmoved | (top.support < 1e-9))
+    idle = (flat.row_totals(counter.visible + prior) == 0) & (unmoved | (top.support < 1e-9))
     return result._replace(top=top._replace(entries=np.where(idle, present, top.entries)))
 
 
 def _with_learnt(model: Model, learnt: Mapping[str, Variable]) -> Model:
-    """The model with its new tables, less whatever was only true of the old ones."""
+    """The model with its new tables, and without the declarations, parameters and answers they outdate."""
     if not learnt:
         return model
     outdated = {v.declaration.name for v in model.variables if v.declaration and v.name in learnt}

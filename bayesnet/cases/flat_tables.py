@@ -22,7 +22,7 @@ class FlatTables:
         self.spans = {v: slice(*span) for v, span in zip(self.tables, pairwise(bounds), strict=True)}
         heights = [len(rows) for rows in self.tables.values()]
         self._widths = np.repeat(np.array([model.sizes[v] for v in self.tables], np.intp), heights)
-        self._starts = self._widths.cumsum() - self._widths
+        self._starts, self.size = self._widths.cumsum() - self._widths, int(self._widths.sum())
 
     def joined(self, tables: Mapping[int, Array]) -> Array:
         return np.concatenate([np.empty(0), *(tables[v].ravel() for v in self.tables)])
@@ -34,8 +34,7 @@ class FlatTables:
     def normalised(self, counts: Array, otherwise: Array) -> Array:
         """Each row as shares of its total; a row without counts is taken from `otherwise`."""
         totals = self.row_totals(counts)
-        shares: Array = np.divide(counts, totals, out=otherwise.copy(), where=totals > 0)
-        return shares
+        return np.asarray(np.divide(counts, totals, out=otherwise.copy(), where=totals > 0))
 
     def variable_with(self, v: int, entries: Array) -> Variable:
         """The variable with its table taken from `entries`, if it has one there."""

@@ -65,15 +65,14 @@ def score_parts(
         if scheduler is not None:
             # Workers may run under other accounts, and get the rights that they have beside the output.
             shutil.copymode(target.parent, scratch)
-        job, results, tally = Job(scorer, scratch), {}, Tally()
-        for number, result in (
-            enumerate(map(job.score, parts)) if scheduler is None else _on_cluster(job, parts, scheduler)
-        ):
+        job, tally, results = Job(scorer, scratch), Tally(), {}
+        done = enumerate(map(job.score, parts)) if scheduler is None else _on_cluster(job, parts, scheduler)
+        for number, result in done:
             results[number] = result
             progress(len(results) / len(parts))
-        for number in range(len(parts)):
-            tally.add(results[number][1])
-        files = [results[number][0] for number in range(len(parts))]
+        files, tallies = zip(*(results[number] for number in range(len(parts))), strict=True)
+        for own in tallies:
+            tally.add(own)
         if is_one_file(output):
             scored = [Part(file, part.shown, {}) for file, part in zip(files, parts, strict=True)]
             write_cases((table.frame for table in read_parts(scored, progress)), output)

@@ -1,4 +1,7 @@
-"""The part of a network whose counts take inference. Blanks in a few columns leave most tables out of it."""
+"""The part of a network whose expected counts need inference.
+
+With blanks in a few columns most tables can be counted directly, and leaving them out speeds up EM.
+"""
 
 from __future__ import annotations
 
@@ -17,15 +20,16 @@ from bayesnet.model.variable import Variable
 class InferredPart:
     """Rules, gates, and the tables whose variable or parents are blank in some case.
 
-    The other tables are `settled`. Their variables are always observed, and join as uniform roots if needed.
+    The other tables are `always_seen`. Any of their variables that is a parent here becomes a uniform root,
+    whose constant probability `infer` takes out again.
     """
 
     def __init__(self, engine: Engine, flat: FlatTables, columns: Sequence[int], codes: Array) -> None:
         model, self._flat = flat.model, flat
         filled = {v for v, own in zip(columns, codes, strict=True) if own.min(initial=0) >= 0}
-        self.settled = {v for v in flat.tables if filled.issuperset((v, *model.parents[v]))}
-        self._inferred = [v for v in range(len(model.variables)) if v not in self.settled]
-        roots = sorted({parent for v in self._inferred for parent in model.parents[v]} & self.settled)
+        self.always_seen = {v for v in flat.tables if filled.issuperset((v, *model.parents[v]))}
+        self._inferred = [v for v in range(len(model.variables)) if v not in self.always_seen]
+        roots = sorted({parent for v in self._inferred for parent in model.parents[v]} & self.always_seen)
         self._roots = tuple(_uniform_root(model.variables[v]) for v in roots)
         self._roots_log = -sum(math.log(model.sizes[v]) for v in roots)
         positions = {v: position for position, v in enumerate([*self._inferred, *roots])}

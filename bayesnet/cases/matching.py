@@ -64,9 +64,7 @@ class Matcher:
             self._refuse_misspelt(table, column, self._model.variables[v], 0 if is_slip else 0.5)
         variables = {column: self._model.variables[v] for v, column in self.columns.items()}
         found = table.dataset({column: variable.states for column, variable in variables.items()})
-        codes = [
-            self._codes(found, n, variable, table.advice) for n, variable in enumerate(variables.values())
-        ]
+        codes = [self._codes(found, n, own, table.advice) for n, own in enumerate(variables.values())]
         if isinstance(table, PandasTable) and self._blanks is None:
             for number, variable in enumerate(variables.values()):
                 _refuse_lost_state(found, number, variable)
@@ -86,9 +84,8 @@ class Matcher:
         error = variable.domain.unknown(value, f"a state of {quoted(variable.name)}")
         error.problem = f"{found.place(int(rows[0]))}, column {quoted(found.names[column])}: {error.problem}"
         if looks_missing(value):
-            error.remedy += (
-                f". If it means unobserved, empty the cell, or give {flag('blank', quoted(value))}."
-            )
+            option = flag("blank", quoted(value))
+            error.remedy += f". If it means unobserved, empty the cell, or give {option}."
         elif advice and not error.suggestions:
             error.remedy += f". {advice}"
         raise error
@@ -105,10 +102,8 @@ class Matcher:
         """Whether some of a column's filled cells, and at least this share, are states of the variable."""
         if len(values := column.states[0]) > len(variable.states) + _SAMPLE:
             return False
-        states = [self._state(variable, value) for value in values]
-        states = [
-            BLANK if s == _UNKNOWN and looks_missing(v) else s for s, v in zip(states, values, strict=True)
-        ]
+        found = ((self._state(variable, value), value) for value in values)
+        states = [BLANK if state == _UNKNOWN and looks_missing(value) else state for state, value in found]
         codes = recoded(column.codes[0], states)
         return bool(np.count_nonzero(codes >= 0) >= max(1, share * np.count_nonzero(codes != BLANK)))
 
@@ -151,7 +146,7 @@ def _refuse_lost_state(found: Dataset, column: int, variable: Variable) -> None:
     if not suspects or found.codes[column].min(initial=0) != BLANK:
         return
     values = {str(found.states[column][code]) for code in np.unique(found.codes[column])[1:]}
-    # A file that spells the other states in its own way may have had None for none.
+    # If the file spells the other states differently, it may have had `None` for the state `none` too.
     lost = suspects & PANDAS_BLANKS if values <= set(variable.states) else suspects
     if lost and set(map(loose, values)).isdisjoint(map(loose, lost)):
         raise BayesNetError(

@@ -1,5 +1,8 @@
-"""Drawing cases. What lies upstream of the evidence is drawn back through the elimination, so that
-no draw is rejected; everything else is drawn forward from its parents, a column at a time."""
+"""Drawing cases from the posterior, without rejecting any.
+
+The ancestors of the evidence are drawn by going back through the steps of variable elimination. Every other
+variable is drawn from its table, given its parents, a column at a time.
+"""
 
 from __future__ import annotations
 
@@ -57,21 +60,21 @@ def sample_file(
 def blocks(engine: Engine, n: int, evidence: Evidence, seed: int | None) -> Iterator[Array]:
     """The codes of `n` cases, a block at a time; at least one block."""
     model = engine.model
-    # A stream of its own: people blank cells with default_rng(seed), which would pick the same draws again.
+    # The key keeps these draws independent of default_rng(seed), which callers may use to blank cells.
     entropy = None if seed is None else whole_number(seed, "seed")
     random = np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=tuple(b"cases")))
     samplers: dict[int, Sampler] = {}
     for start in range(0, max(n, 1), _BLOCK):
         count = min(_BLOCK, n - start)
         codes = np.empty((len(model.variables), count), code_type(max(model.sizes)))
-        settled: dict[int, Any] = evidence.forced_states()
-        if evidence.given or evidence.likelihood or len(settled) < len(evidence.do):
+        known: dict[int, Any] = evidence.forced_states()
+        if evidence.given or evidence.likelihood or len(known) < len(evidence.do):
             from bayesnet.inference.draws import draw_upstream
 
-            settled |= draw_upstream(engine, evidence, count, random)
+            known |= draw_upstream(engine, evidence, count, random)
         for v in model.order:
-            if v in settled:
-                codes[v] = settled[v]
+            if v in known:
+                codes[v] = known[v]
             else:
                 samplers[v] = samplers.get(v) or model.variables[v].conditional.sampler()
                 codes[v] = samplers[v]([codes[parent] for parent in model.parents[v]], random.random(count))

@@ -52,7 +52,7 @@ class Scorer:
         self.targets = tuple(targets)
         self.matcher = Matcher(engine.model, first, blank, ignore, targets)
         self.added = _result_names(engine.model, targets)
-        self.read_names, self.names = first.names, _out_of_the_way(first.names, self.added)
+        self.read_names, self.names = first.names, _renamed(first.names, self.added)
 
     def __call__(self, table: Table, tally: Tally) -> Any:
         """The frame with its results. Its rows are added to `tally`."""
@@ -130,8 +130,8 @@ def _result_names(model: Model, targets: Sequence[int]) -> list[str]:
     return [*names, LOG_PROBABILITY]
 
 
-def _out_of_the_way(names: Sequence[Any], results: Sequence[str]) -> list[Any]:
-    """`names`, with `_previous` after any that a result needs."""
+def _renamed(names: Sequence[Any], results: Sequence[str]) -> list[Any]:
+    """`names`, with `_previous` added to any that is also the name of a result."""
     needed, taken, kept = set(results), {*names, *results}, []
     for name in names:
         if name in needed:

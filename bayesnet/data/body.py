@@ -1,4 +1,4 @@
-"""The rows below a header. Each comes out, in order, unless it cannot be a case; if in doubt, refuse."""
+"""The rows below a header. A row that cannot be a case is left out, and a doubtful one is refused."""
 
 from __future__ import annotations
 
@@ -51,14 +51,14 @@ class Body:
             if is_label and head.row and head.rows[head.row - 1]:
                 raise self._doubt(numbers[0], "this may be part of the header", "first_row", numbers[0] + 1)
         self._ids = _ids(head, rows[1:] if self._units else rows)
-        # A workbook has no lines, so there a row with nothing in it may be a space or a case.
+        # Text tells an empty line from a row of blank cells. In a workbook, an empty row could be either.
         self._empty_rows = options.empty_rows or ("skip" if self._ids else "keep" if has_lines else None)
 
     def cases(self, frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         """The frames without the rows that are no cases. There must be one frame at least."""
         held = self._kept(next(frames))
         for frame in map(self._kept, frames):
-            # Totals can only be the last row that is filled, so that row must wait for the next.
+            # Only the last filled row can hold totals, so a frame is held back until a filled row follows.
             if len(_blank_rows(frame)) < len(frame):
                 yield held
                 held = frame
@@ -114,7 +114,8 @@ class Body:
         if head.variables and all(head.options.is_state(v, head.names[c]) for c, v in head.variables.items()):
             return []
         for column, name in names.items():
-            if not len(frame := frame.filter(frame.to_series(column).str.contains(_whole_cell(name)))):
+            whole_cell = rf"(?i)^[\s\ufeff]*{pl.escape_regex(name)}\s*$"
+            if not len(frame := frame.filter(frame.to_series(column).str.contains(whole_cell))):
                 break
         return frame[ROW].to_list()
 
@@ -162,10 +163,6 @@ class Body:
         return {number: name for name, number in names.items()}
 
 
-def _whole_cell(text: str) -> str:
-    return rf"(?i)^[\s\ufeff]*{pl.escape_regex(text)}\s*$"
-
-
 def _ids(head: Head, rows: list[Cells]) -> dict[int, list[str]]:
     """The cells of each column that is named as an id and is always filled. A row without one is no case."""
     rows = [row for row in rows if row != head.rows[head.row] and not _TOTAL.fullmatch(row[min(row)])]
@@ -174,7 +171,10 @@ def _ids(head: Head, rows: list[Cells]) -> dict[int, list[str]]:
 
 
 def _is_units(head: Head, row: Cells, below: list[Cells]) -> bool:
-    """Whether a row holds only units, and lacks an id or else is all in brackets, some above numbers."""
+    """Whether a row holds only units: bracketed text or, in a row without an id, words above numbers.
+
+    In a row that has its ids, at least one of the units must stand above a column of numbers.
+    """
     lacks_id, has_measure = not _ids(head, below).keys() <= row.keys(), False
     for column, cell in row.items():
         bracketed = _BRACKETED.fullmatch(cell)

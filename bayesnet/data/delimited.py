@@ -1,7 +1,7 @@
 """Reading CSV and its relatives a block at a time, so that memory does not grow with the file.
 
 Every cell is read as text. polars parses the blocks; one with loose quoting, spaces after its
-separators or overlong rows is first put in order by the `csv` module, which forgives as spreadsheets do.
+separators or overlong rows is first rewritten by the `csv` module, which is as lenient as a spreadsheet.
 """
 
 from __future__ import annotations
@@ -75,7 +75,7 @@ class _Reader:
         self._text, self._file, self._next_row = text, file, 1
         block = self._block(_FIRST_BLOCK).removeprefix("\ufeff")
         declared = re.match(r'(?i)"?sep=([\t -!#-~])', block)
-        # The order settles a tie, which a table of one column always is.
+        # In a tie the first separator wins. With one column, all of them tie.
         usual = "\t,;|" if file.lower().endswith((".tsv", ".tsv.gz")) else ",;\t|"
         readings = []
         for separator in declared[1] if declared else usual:
@@ -113,9 +113,9 @@ class _Reader:
         block, frame = self._read(block)
         start, self._next_row = self._next_row, self._next_row + len(frame)
         frame = frame.hstack([pl.int_range(start, self._next_row, eager=True).alias(ROW)])
-        separator, width = self._separator, len(self.head.names)
-        # A quote alone in its cell, or a cell with a line break, may have joined what should be apart.
-        stray = f'(?:^|[\n{_escaped(separator)}])"[\n{_escaped(separator)}]'
+        gap, width = _escaped(self._separator), len(self.head.names)
+        # A quote alone in its cell, or a cell with a line break, may have fused several cells or rows.
+        stray = f'(?:^|[\n{gap}])"[\n{gap}]'
         may_fuse = '"' in block and (block.count("\n") > len(frame) or _contains(block, stray))
         if not may_fuse and not (frame.to_series().has_nulls() and "\n\n" in f"\n{block}"):
             return frame
@@ -125,8 +125,8 @@ class _Reader:
         else:
             records = pl.Series([block]).str.split("\n")[0][:-1]
         if may_fuse:
-            # Only a cell that holds as many separators as a row can have taken one in.
-            holds_row = rf"\n(?:[^\n{_escaped(separator)}]*{_escaped(separator)}){{{min(width - 1, 100)}}}"
+            # A cell can only have swallowed a row if it holds as many separators as a row does.
+            holds_row = rf"\n(?:[^\n{gap}]*{gap}){{{min(width - 1, 100)}}}"
             for number in records.str.contains(f"{holds_row}|{stray}").arg_true():
                 self._refuse_fused(records[number], start + number)
         empty = records == ""
@@ -136,7 +136,7 @@ class _Reader:
         return frame.filter(~empty)
 
     def _read(self, block: str) -> tuple[str, pl.DataFrame]:
-        """The block, put in order if it was not, and its cells."""
+        """The block, rewritten as regular CSV if polars could misread it, and its cells."""
 
         def cells(text: str) -> tuple[str, pl.DataFrame]:
             # A header of our own fixes the width, whatever the first row looks like.
@@ -144,7 +144,7 @@ class _Reader:
             content = f"{header}\n{text}".encode()
             return text, pl.read_csv(content, separator=self._separator, infer_schema=False)
 
-        # A block that ends inside a quoted cell takes the rest of that, and so stays regular.
+        # If the block ends inside a quoted cell, add the rest of the cell so that polars can read it.
         if '"' in block and block.count('"') % 2:
             for line in islice(self._lines(), _CELL_LINES):
                 block += line

@@ -40,8 +40,8 @@ def numbered(frame: pl.DataFrame) -> list[pl.Series]:
     return [column.alias(str(number)) for number, column in enumerate(frame.get_columns())]
 
 
-def rows_from(start: int, file: str = "") -> Place:
-    """Names a file's rows as people count them, and a frame's as Python does."""
+def _rows_from(start: int, file: str = "") -> Place:
+    """Numbers a file's rows from 1, and a frame's from 0."""
     return lambda row: f"{file}, row {start + row + 1}" if file else f"row {start + row} (counting from 0)"
 
 
@@ -54,7 +54,7 @@ class Table:
     """Rows in a polars DataFrame. The other libraries' frames offer the same methods."""
 
     def __init__(self, frame: Any, place: Place | None = None, advice: str = "") -> None:
-        self.frame, self.place = frame, place or rows_from(0)
+        self.frame, self.place = frame, place or _rows_from(0)
         self.advice = advice  # what to do about a row that turns out to be no case
         self.names: list[Any] = list(self._names())
         self.index_names: list[Any] = []  # these are read as further columns, after the last
@@ -67,11 +67,10 @@ class Table:
         return {n for n, kind in enumerate(self._types()) if _TEXT.match(str(kind))}
 
     def dataset(self, wanted: Wanted) -> Dataset:
-        """The wanted columns. Expected states only make this quicker: any other value is a state too."""
+        """The wanted columns. The expected states are only a hint for speed: other values are kept too."""
         names, encoded = self.names + self.index_names, self._encoded(wanted) if wanted else []
-        return Dataset(
-            [names[c] for c in wanted], [e[0] for e in encoded], [e[1] for e in encoded], self.place
-        )
+        states, codes = [states for states, _ in encoded], [codes for _, codes in encoded]
+        return Dataset([names[column] for column in wanted], states, codes, self.place)
 
     def _names(self) -> Any:
         return self.frame.columns
@@ -219,15 +218,20 @@ def table_of(frame: Any) -> Table:
     )
 
 
+def batches_of(frame: pl.LazyFrame, file: str = "", rows: int | None = None) -> Iterator[Table]:
+    """A lazy frame in tables of about so many `rows`; one empty table if it has none."""
+    start = 0
+    for batch in frame.collect_batches(chunk_size=rows):
+        yield Table(batch, _rows_from(start, file))
+        start += len(batch)
+    if not start:
+        yield Table(frame.clear().collect())
+
+
 def tables_of(frame: Any) -> Iterator[Table]:
     """Any frame, a piece at a time if it is lazy. There is always a piece, if only an empty one."""
     if is_a(frame, "polars", "LazyFrame"):
-        start = 0
-        for batch in frame.collect_batches():
-            yield Table(batch, rows_from(start))
-            start += len(batch)
-        if not start:
-            yield Table(frame.clear().collect())
+        yield from batches_of(frame)
     elif is_a(frame, "dask.dataframe", "DataFrame"):
         for partition in frame.partitions:
             yield PandasTable(partition.compute())

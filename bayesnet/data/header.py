@@ -124,7 +124,7 @@ class Head:
                 return
             for column, variable in self._named[row].items():
                 values = [options.is_value(*cell) for cell in self._below({column: variable}, row + 1, None)]
-                # A lone cell is weak as a header, and then one state below is enough for a rival.
+                # A header of one cell may be a title, so then one state below a rival name raises doubt.
                 enough = any(values) if len(header) == 1 else 2 * sum(values) > len(values)
                 if enough and variable not in self.variables.values():
                     yield row, f"{quoted(self.rows[row][column])} could name a column"

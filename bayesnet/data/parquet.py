@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from bayesnet.data.frames import Table, rows_from
+from bayesnet.data.frames import Table, batches_of
 from bayesnet.display import listed, printable
 from bayesnet.errors import BayesNetError, reason_of
 from bayesnet.progress import Progress
@@ -20,6 +20,7 @@ from bayesnet.progress import Progress
 PARQUET = (".parquet", ".pq", ".parq")
 _OTHER_DATA = re.compile(r"(?i)\.(parquet|pq|parq|csv|tsv|xls.?|gz|zip|zst|arrow|feather|orc|avro|jsonl)\b")
 _CELLS_AT_ONCE = 2**22
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 class Part(NamedTuple):
@@ -47,12 +48,8 @@ class Part(NamedTuple):
                     "Give all the files the same columns."
                 )
             positions = {name: n for n, name in enumerate(own)}
-            scan, start = scan.select(pl.nth([positions[name] for name in names])), 0
-            for batch in scan.collect_batches(chunk_size=max(1024, _CELLS_AT_ONCE // len(names))):
-                yield Table(batch, rows_from(start, self.shown))
-                start += len(batch)
-            if not start:
-                yield Table(scan.collect())
+            ordered = scan.select(pl.nth([positions[name] for name in names]))
+            yield from batches_of(ordered, self.shown, max(1024, _CELLS_AT_ONCE // len(names)))
 
     @contextmanager
     def _scanning(self) -> Iterator[pl.LazyFrame]:
@@ -87,7 +84,7 @@ def read_parts(parts: list[Part], progress: Progress) -> Iterator[Table]:
 
 
 def is_parquet(path: Path) -> bool:
-    """Whether a file says so, by its name or by its first and last bytes."""
+    """Whether it is a file with a Parquet extension, or with Parquet's mark at its start and end."""
     if not path.is_file():
         return False
     if path.suffix.lower() in PARQUET:
@@ -105,9 +102,7 @@ def parquet_parts(path: Path, skipped: list[str]) -> list[Part]:
         shown = printable(str(file))
         if is_parquet(file):
             pairs = (unquote(step).split("=", 1) for step in file.relative_to(path).parts[:-1] if "=" in step)
-            constants = {
-                key: None if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in pairs
-            }
+            constants = {key: None if value == _HIVE_NULL else value for key, value in pairs}
             parts.append(Part(file.absolute(), shown, constants))
         elif _OTHER_DATA.search(file.name) or not file.exists():
             raise BayesNetError(

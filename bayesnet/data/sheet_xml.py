@@ -1,8 +1,8 @@
 """A look at the XML inside an xlsx file, for what its reader, calamine, drops or handles badly.
 
-It makes room for every cell up to the farthest, so one stray cell can take all the memory. It gives a
+calamine allocates every cell up to the farthest, so one stray cell can take all the memory. It gives a
 blank for an error, for a formula without a value and for most of a merged cell, and a blank would pass
-for "unobserved". And as text it rounds numbers to nine decimals.
+for "unobserved". When it reads numbers as text, it rounds them to nine decimals.
 """
 
 from __future__ import annotations

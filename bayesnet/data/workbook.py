@@ -88,7 +88,7 @@ def _chosen(sheets: list[_Sheet], file: str, skipped: list[str]) -> _Sheet:
 
 
 def _is_rival(other: Head, found: Head) -> bool:
-    """Whether a sheet is as long as the table and holds its states, so that its names may be misspelt."""
+    """Whether another sheet may be cases with misspelt names: it is as long, and holds their states."""
     words = {cell for row in other.rows for cell in row.values() if cell[0].isalpha()}
     states = {found.options.states[variable] for variable in found.variables.values()}
     as_long = len(other.rows) - other.row >= len(found.rows) - found.row
@@ -156,9 +156,7 @@ def _with_types(book: Any, sheet: _Sheet, frame: pl.DataFrame) -> pl.DataFrame:
         schema_sample_rows=None,
         use_columns=[f"__UNNAMED__{column}" for column in others],
     ).to_polars()[frame[ROW] - first]
-    return frame.with_columns(
-        _as_typed(frame.to_series(c), own) for c, own in zip(others, typed, strict=True)
-    )
+    return frame.with_columns(map(_as_typed, map(frame.to_series, others), typed))
 
 
 def _as_typed(text: pl.Series, typed: pl.Series) -> pl.Series:

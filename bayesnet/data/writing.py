@@ -42,17 +42,7 @@ def write_text(frames: Iterable[pl.DataFrame], out: IO[bytes], separator: str = 
     """Write CSV in which no text is a formula."""
     for number, frame in enumerate(frames):
         if not number:
-            for name, kind in frame.schema.items():
-                if kind.is_nested() or kind in (pl.Binary, pl.Duration):
-                    raise BayesNetError(
-                        f"CSV cannot hold the {kind} in column {quoted(name)}. Write Parquet."
-                    )
-            names = _as_text(pl.Series(frame.columns, dtype=pl.String))
-            out.write(
-                pl.DataFrame([names.to_list()], orient="row")
-                .write_csv(include_header=False, separator=separator)
-                .encode()
-            )
+            out.write(_header(frame, separator).encode())
         columns = numbered(frame)
         # One parallel pass finds the few columns of text that need a closer look.
         risky = pl.DataFrame(columns).select(pl.col(pl.String).str.contains(_FORMULA).any())
@@ -67,6 +57,14 @@ def write_text(frames: Iterable[pl.DataFrame], out: IO[bytes], separator: str = 
             raise BayesNetError(f"CSV cannot hold one of the columns ({reason}). Write Parquet.") from None
 
 
+def _header(frame: pl.DataFrame, separator: str) -> str:
+    for name, kind in frame.schema.items():
+        if kind.is_nested() or kind in (pl.Binary, pl.Duration):
+            raise BayesNetError(f"CSV cannot hold the {kind} in column {quoted(name)}. Write Parquet.")
+    names = _as_text(pl.Series(frame.columns, dtype=pl.String))
+    return pl.DataFrame([names.to_list()], orient="row").write_csv(include_header=False, separator=separator)
+
+
 def write_parquet(
     frames: Iterable[pl.DataFrame], out: IO[bytes], metadata: dict[str, str] | None = None
 ) -> None:
@@ -75,7 +73,7 @@ def write_parquet(
     first = next(rest)
     failures: list[BaseException] = []
 
-    def source(*_wishes: object) -> Iterator[pl.DataFrame]:
+    def source(*_pushdowns: object) -> Iterator[pl.DataFrame]:
         try:
             yield from takewhile(lambda _frame: not failures, chain([first], rest))
         except Exception as error:  # polars would hide it inside one of its own
@@ -84,9 +82,8 @@ def write_parquet(
     # Python acts on a signal only in its main thread, and only if that is not inside polars.
     with ThreadPoolExecutor(1) as pool:
         try:
-            pool.submit(
-                register_io_source(source, schema=first.schema).sink_parquet, out, metadata=metadata
-            ).result()
+            lazy = register_io_source(source, schema=first.schema)
+            pool.submit(lazy.sink_parquet, out, metadata=metadata).result()
         except pl.exceptions.PolarsError as error:
             failures.append(OSError(reason_of(error)))
         except BaseException as error:
