@@ -9,7 +9,7 @@ import numpy as np
 from bayesnet.analysis.hypothesis import Event
 from bayesnet.model.conditionals import Array, Table
 from bayesnet.model.domains import domain_of
-from bayesnet.model.evidence import Finding, Forced, distribution_of, states_of
+from bayesnet.model.evidence import Evidence, distribution_of, states_of
 from bayesnet.model.graph import Model
 from bayesnet.model.variable import Variable
 
@@ -20,7 +20,7 @@ class Extension:
     """A model being extended. Its own variables keep their positions."""
 
     def __init__(self, model: Model) -> None:
-        self._variables = list(model.variables)
+        self._model, self._variables = model, list(model.variables)
         # Longer than any name in use, so that no new name can clash.
         self._prefix = "#" * (1 + max(map(len, model.labels.names)))
 
@@ -36,15 +36,22 @@ class Extension:
             chain = [self._child([*chain, variable], chances.astype(float))]
         return chain[0]
 
-    def report(self, finding: Finding) -> int:
-        """A variable whose being YES has the effect of the finding."""
-        return self._child([finding.variable], np.array(finding.weights, dtype=float))
+    def observations(self, evidence: Evidence, unobserved: int | None = None) -> list[tuple[int, int]]:
+        """Build the evidence into the model, and give each finding as a variable and its one state.
 
-    def force(self, variable: int, forced: Forced) -> None:
-        """Build an intervention into the model."""
-        old = self._variables[variable]
-        row = np.array([distribution_of(forced, len(old.states))], dtype=float)
-        self._variables[variable] = Variable(old.name, old.domain, (), Table(row))
+        An intervention replaces a table. Any finding but one state, and any on the variable that must stay
+        `unobserved`, becomes a child whose table holds the weights.
+        """
+        for variable, forced in evidence.do.items():
+            old = self._variables[variable]
+            row = np.array([distribution_of(forced, len(old.states))], dtype=float)
+            self._variables[variable] = Variable(old.name, old.domain, (), Table(row))
+        return [
+            (variable, weights.index(1))
+            if not uncertain and sum(weights) == 1 and variable != unobserved
+            else (self._child([variable], np.array(weights, dtype=float)), YES)
+            for variable, weights, uncertain in evidence.findings(self._model)
+        ]
 
     def _child(self, parents: Sequence[int], chances: Array) -> int:
         own = [self._variables[parent] for parent in parents]

@@ -76,13 +76,7 @@ class Inquiry:
         from bayesnet.inference.batch import case_posteriors
 
         extension = Extension(self.engine.model)
-        for variable, forced in self.evidence.do.items():
-            extension.force(variable, forced)
-        columns, states = [], []
-        for finding in self.findings:
-            state_seen = None if finding.uncertain else self.evidence.given[finding.variable]
-            columns.append(finding.variable if isinstance(state_seen, int) else extension.report(finding))
-            states.append(state_seen if isinstance(state_seen, int) else YES)
+        columns, states = map(list, zip(*extension.observations(self.evidence), strict=True))
         columns += [extension.indicator(side.events[0]) for side in (self.hypothesis, self.versus) if side]
         sides = np.array([[YES, NO, BLANK], [BLANK, BLANK, YES]] if self.versus else [[YES, NO]], np.int32)
         engine = Engine(extension.model(), self.engine.limits)

@@ -97,7 +97,7 @@ class Columns:
             return self.parameters[index]
         variable, row, column = self.entry(index)
         parents = [self._model.variables[self._model.labels.positions[name]] for name in variable.parents]
-        condition = variable.conditional.condition(row, [(parent.name, parent.states) for parent in parents])
+        condition = variable.conditional.condition(row, parents)
         return f"P({variable.name}={variable.states[column]}{' | ' if condition else ''}{condition})"
 
 

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from bayesnet.errors import BayesNetError
 from bayesnet.language.evidence import ByName, read_evidence
 from bayesnet.model.graph import Model
 
 Names = str | Iterable[str]
-
-_CHILDREN: WeakKeyDictionary[Model, list[list[int]]] = WeakKeyDictionary()
 
 
 def independent(
@@ -47,7 +44,7 @@ def independent(
         return False
 
     # Shachter's Bayes ball. networkx's is_d_separator revisits nodes, and takes minutes on a long network.
-    parents, children = model.parents, _children(model)
+    parents, children = model.parents, model.children
     reached = {(variable, True) for variable in first}  # and whether it was reached from a child
     waiting = list(reached)
     for variable, from_child in waiting:
@@ -66,16 +63,6 @@ def independent(
 
 def markov_blanket(model: Model, variable: int) -> tuple[str, ...]:
     """The variable's parents, its children and their other parents, in the order declared."""
-    children = _children(model)[variable]
+    children = model.children[variable]
     parents = (parent for member in (variable, *children) for parent in model.parents[member])
     return tuple(model.labels.names[member] for member in sorted({*children, *parents} - {variable}))
-
-
-def _children(model: Model) -> list[list[int]]:
-    if model not in _CHILDREN:
-        children: list[list[int]] = [[] for _ in model.parents]
-        for child, parents in enumerate(model.parents):
-            for parent in parents:
-                children[parent].append(child)
-        _CHILDREN[model] = children
-    return _CHILDREN[model]

@@ -9,7 +9,7 @@ from typing import Any
 import click
 import numpy as np
 
-from bayesnet.analysis.indicators import YES, Extension
+from bayesnet.analysis.indicators import Extension
 from bayesnet.display import listed, printable
 from bayesnet.errors import BayesNetError
 from bayesnet.extras import require
@@ -68,18 +68,10 @@ def _sample_questions(scenario: Scenario) -> Iterator[Question]:
 def _pgmpy_posterior(model: Model, target: int, evidence: Evidence) -> Array:
     """The posterior of `target` by pgmpy's variable elimination.
 
-    pgmpy lacks or mishandles some kinds of evidence, so those are built into the network. An intervention
-    replaces a table by one row. A likelihood, a choice of states or a finding on the target itself
-    becomes an observed child, whose table holds the weights.
+    pgmpy lacks or mishandles some kinds of evidence, so those are built into the network.
     """
-    extension, observed = Extension(model), {}
-    for variable, forced in evidence.do.items():
-        extension.force(variable, forced)
-    for finding in evidence.findings(model):
-        if not finding.uncertain and sum(finding.weights) == 1 and finding.variable != target:
-            observed[finding.variable] = finding.weights.index(1)
-        else:
-            observed[extension.report(finding)] = YES
+    extension = Extension(model)
+    observed = dict(extension.observations(evidence, unobserved=target))
     extended = extension.model()
     variables = extended.variables
     needed = Model(tuple(variables[v] for v in sorted(extended.ancestors([target, *observed]))))

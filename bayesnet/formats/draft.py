@@ -14,8 +14,15 @@ from bayesnet.display import listed, quoted
 from bayesnet.errors import InvalidNetworkError, warn
 from bayesnet.formats.findings import Findings, kept_and_lost
 from bayesnet.language.fields import repeated
-from bayesnet.language.rows import combination
-from bayesnet.model.conditionals import MAX_TABLE_ENTRIES, ROW_TOLERANCE, Array, Conditional, Table, rescaled
+from bayesnet.model.conditionals import (
+    MAX_TABLE_ENTRIES,
+    ROW_TOLERANCE,
+    Array,
+    Conditional,
+    Table,
+    combination,
+    rescaled,
+)
 from bayesnet.model.domains import Domain, domain_of
 from bayesnet.model.graph import Model
 from bayesnet.model.labels import Labels

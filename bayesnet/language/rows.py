@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -19,15 +18,6 @@ from bayesnet.model.labels import Labels, loose
 
 _REST = frozenset(["rest", "Rest", "REST"])
 _ONE = Fraction(1)
-
-
-def combination(parents: Sequence[Any], row: int) -> list[tuple[str, str]]:
-    """The name and state of each parent in a row of a table. A parent has a `name` and a `domain`."""
-    pairs = []
-    for parent in reversed(parents):
-        row, state = divmod(row, len(parent.domain.names))
-        pairs.append((parent.name, parent.domain.names[state]))
-    return pairs[::-1]
 
 
 def is_keyword(value: object, keyword: str) -> bool:

@@ -13,7 +13,6 @@ import numpy as np
 from bayesnet.display import listed, quoted
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.language.gates import YES_NO
-from bayesnet.language.rows import combination
 from bayesnet.language.rule_syntax import FUNCTIONS, TRUTHS, Rule, Word, refusal
 from bayesnet.language.rule_values import (
     Fault,
@@ -30,7 +29,7 @@ from bayesnet.language.rule_values import (
     whole,
 )
 from bayesnet.language.tables import Axis
-from bayesnet.model.conditionals import Array
+from bayesnet.model.conditionals import Array, combination
 from bayesnet.model.domains import Domain, domain_of
 from bayesnet.model.labels import Labels, loose
 

@@ -14,8 +14,8 @@ from bayesnet.display import listed, quoted
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.language.fields import MAX_NESTING, placed, too_deep, twice, wrong_shape
 from bayesnet.language.parameters import NumberReader
-from bayesnet.language.rows import by_state, combination, is_keyword, negative, read_row, wrong_sum
-from bayesnet.model.conditionals import ROW_TOLERANCE, Array, rescaled
+from bayesnet.language.rows import by_state, is_keyword, negative, read_row, wrong_sum
+from bayesnet.model.conditionals import ROW_TOLERANCE, Array, combination, rescaled
 from bayesnet.model.domains import Domain
 
 

@@ -69,8 +69,8 @@ class Conditional(ABC):
         """The rows, in groups of which at most one row applies to any case."""
 
     @abstractmethod
-    def condition(self, row: int, parents: Sequence[tuple[str, Sequence[str]]]) -> str:
-        """When a row applies, in words, given each parent's name and states."""
+    def condition(self, row: int, parents: Sequence[Any]) -> str:
+        """When a row applies, in words, given the parents' variables."""
 
     @abstractmethod
     def log_chances(self, parent_states: Sequence[Array], states: Array) -> Array:
@@ -114,12 +114,8 @@ class Table(Conditional):
     def blocks(self) -> list[slice]:
         return [slice(0, len(self.rows))]
 
-    def condition(self, row: int, parents: Sequence[tuple[str, Sequence[str]]]) -> str:
-        parts = []
-        for name, states in reversed(parents):
-            row, state = divmod(row, len(states))
-            parts.append(f"{name}={states[state]}")
-        return ", ".join(reversed(parts))
+    def condition(self, row: int, parents: Sequence[Any]) -> str:
+        return ", ".join(f"{name}={state}" for name, state in combination(parents, row))
 
     def log_chances(self, parent_states: Sequence[Array], states: Array) -> Array:
         return logs(self.rows[flat_positions(parent_states, self.parent_sizes, len(states)), states])
@@ -172,10 +168,10 @@ class NoisyOr(Conditional):
     def blocks(self) -> list[slice]:
         return [slice(*ends) for ends in pairwise(accumulate((0, 1, *self.parent_sizes)))]
 
-    def condition(self, row: int, parents: Sequence[tuple[str, Sequence[str]]]) -> str:
-        for (name, states), block in zip(parents, self.blocks()[1:], strict=True):
+    def condition(self, row: int, parents: Sequence[Any]) -> str:
+        for parent, block in zip(parents, self.blocks()[1:], strict=True):
             if block.start <= row < block.stop:
-                return f"{name}={states[row - block.start]} alone"
+                return f"{parent.name}={parent.states[row - block.start]} alone"
         return "leak"
 
     def log_chances(self, parent_states: Sequence[Array], states: Array) -> Array:
@@ -216,6 +212,15 @@ class NoisyOr(Conditional):
 
     def _chain(self, parents: Scope) -> list[slice]:
         return [block for _, block in sorted(zip(parents, self.blocks()[1:], strict=True))]
+
+
+def combination(parents: Sequence[Any], row: int) -> list[tuple[str, str]]:
+    """The name and state of each parent in a row of a table. A parent has a `name` and a `domain`."""
+    pairs = []
+    for parent in reversed(parents):
+        row, state = divmod(row, len(parent.domain.names))
+        pairs.append((parent.name, parent.domain.names[state]))
+    return pairs[::-1]
 
 
 def least_entry(array: Array) -> tuple[float, bool]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
@@ -40,6 +41,10 @@ class Model:
         # Where each variable's states start in a flat list of all states; the last entry is its length.
         self.offsets = (0, *accumulate(self.sizes))
 
+    @cached_property
+    def children(self) -> list[list[int]]:
+        return _children(self.parents)
+
     def position(self, name: object) -> int:
         """The position of the variable that `name` names. Raises UnknownNameError."""
         position = self.labels.find(name)
@@ -72,13 +77,17 @@ class Model:
         return found
 
 
-def parents_first(parents: Sequence[Sequence[int]], names: Sequence[str]) -> tuple[int, ...]:
-    """An order in which each variable follows its parents. A cycle raises InvalidNetworkError."""
-    missing = [len(own) for own in parents]
+def _children(parents: Sequence[Sequence[int]]) -> list[list[int]]:
     children: list[list[int]] = [[] for _ in parents]
     for child, own in enumerate(parents):
         for parent in own:
             children[parent].append(child)
+    return children
+
+
+def parents_first(parents: Sequence[Sequence[int]], names: Sequence[str]) -> tuple[int, ...]:
+    """An order in which each variable follows its parents. A cycle raises InvalidNetworkError."""
+    missing, children = [len(own) for own in parents], _children(parents)
     order = [variable for variable, count in enumerate(missing) if not count]
     for variable in order:
         for child in children[variable]:
