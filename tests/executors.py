@@ -1,5 +1,6 @@
 """Engines that send questions down one path each, and can show that they did."""
 
+import math
 from collections import Counter
 
 import bayesnet as bn
@@ -22,7 +23,7 @@ WARMING_CALLS = 26  # enough for the whole network's circuit to be traced, and t
 class Executor:
     """Plain floats. `seen` counts what has run, and `needs` names what must have by the end of a test."""
 
-    needs = ("plain",)
+    needs, most_wide = ("plain",), 2000
     safe, timing, exact, tiny = SAFE, Timing(numba=1e9, tracing=1e9), False, False
 
     def __init__(self):
@@ -34,7 +35,8 @@ class Executor:
         class Floats(Arithmetic):
             def contract(self, left, right, maximise=False):
                 result = super().contract(left, right, maximise)
-                seen["wide" if not result[1] else "scaled" if result[2] else "plain"] += 1
+                kind = "lossy" if math.isnan(result[1]) else "scaled" if result[2] else "plain"
+                seen[kind if result[1] else "wide"] += 1
                 return result
 
         class Watched(Engine):
@@ -42,7 +44,9 @@ class Executor:
                 seen["exact" if problem.arithmetic.dtype is object else "planned"] += 1
                 return adjusted(self, problem, goal, super().schedule(problem, goal))
 
-        return bn.Network(Watched(engine_of(net).model, Limits(), self.timing, Floats(self.safe)))
+        return bn.Network(
+            Watched(engine_of(net).model, Limits(), self.timing, Floats(self.safe, self.most_wide))
+        )
 
     def schedule(self, engine, problem, goal, usual):
         return usual
@@ -67,6 +71,12 @@ class Underflowing(Executor):
     needs, tiny = ("plain", "scaled", "wide"), True
 
 
+class Lossy(Underflowing):
+    """Even small steps let entries underflow, and go wide only if that shows in the answer."""
+
+    needs, most_wide = ("lossy", "wide"), 5
+
+
 class Sliced(Executor):
     needs = ("sliced",)
 
@@ -85,8 +95,8 @@ class SlicedExact(Sliced):
     needs, exact = ("sliced", "exact"), True
 
 
-class SlicedUnderflowing(Sliced):
-    needs, tiny = ("sliced", "wide"), True
+class SlicedLossy(Sliced):
+    needs, tiny, most_wide = ("sliced", "lossy", "wide"), True, 5
 
 
 class Compiled(Executor):
@@ -134,5 +144,5 @@ class CompiledByLoop(Compiled):
         return Executor.network(self, net)
 
 
-WITH_NUMPY = [Executor, Exact, Scaled, Wide, Underflowing, Sliced, SlicedExact, SlicedUnderflowing]
+WITH_NUMPY = [Executor, Exact, Scaled, Wide, Underflowing, Lossy, Sliced, SlicedExact, SlicedLossy]
 WITH_KERNELS = [Compiled, CompiledDense, CompiledUnderflowing, DenseUnderflowing]

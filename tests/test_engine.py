@@ -20,6 +20,7 @@ from bayesnet.inference.timing import Timing
 from bayesnet.model.evidence import NO_EVIDENCE
 from bayesnet.network import engine_of
 from benchmarks.generated import banded, chain, from_parents, grid, naive_bayes
+from tests.executors import Compiled
 from tests.test_known_answers import TRI, network
 
 
@@ -199,3 +200,11 @@ def test_a_loop_of_cheap_questions_does_not_compile_a_costly_network():
         return engine.programs.find(Goal(marginals=range(side * side)), NO_EVIDENCE) is not None
 
     assert is_compiled_by_a_loop(5) and not is_compiled_by_a_loop(21)
+
+
+def test_a_compiled_network_finds_the_best_assignment_without_a_plan_under_new_parameters():
+    executor = Compiled()
+    engine = engine_of(executor.network(bn.example("taxi")))
+    other = bn.Network(engine).with_parameters(accuracy=0.9)
+    assert engine_of(other).programs.asked_for().circuit is engine.programs.whole.circuit
+    assert other.most_probable({"Witness": "green"}).probability == pytest.approx(135 / 220)

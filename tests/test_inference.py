@@ -151,9 +151,7 @@ def test_gradients_give_the_effect_of_raising_an_entry(executor):
     assert checked > 100
 
 
-@on(
-    executors.Executor, executors.Wide, executors.Underflowing, executors.Sliced, executors.SlicedUnderflowing
-)
+@on(executors.Executor, executors.Wide, executors.Lossy, executors.Sliced)
 def test_draws_follow_the_posterior(executor):
     for oracle, net, evidence in possible(executor, 25):
         model = engine_of(net).model

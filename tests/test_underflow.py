@@ -11,9 +11,11 @@ import pytest
 
 import bayesnet as bn
 from bayesnet.display import log_of
+from bayesnet.inference.batch import expected_counts
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.numbers import FLOATS, log_entries, measured
 from bayesnet.network import engine_of
+from benchmarks.generated import declared, from_parents, grid
 from tests import executors
 from tests.executors import BATCH_TIMINGS
 
@@ -145,5 +147,60 @@ def test_large_wide_tables_are_contracted(spread, maximise):
         a, b = (np.log(m) + e * math.log(2) for m, e in zip(mantissas, exponents, strict=True))
     expected = (np.maximum if maximise else np.logaddexp).reduce(a[..., None] + b[:, None], axis=2)
     with np.errstate(all="raise"):
-        found = FLOATS.contract(left, right, maximise)
+        found = FLOATS.lossless().contract(left, right, maximise)
     assert found[1] == 0 and log_entries(found) == pytest.approx(expected, rel=1e-12)
+
+
+def test_tiny_entries_that_cannot_matter_keep_large_tables_in_floats():
+    executor = executors.Executor()
+    net = grid(12)
+    weights = {name: [1, 1e-100] for name in [*net.variables][1::2]}
+    found = executor.network(net).query("V11_10", likelihood=weights)
+    assert found["s0"] == pytest.approx(net.query("V11_10", dict.fromkeys(weights, "s0"))["s0"], rel=1e-12)
+    assert executor.seen["lossy"] > 10 and executor.seen["wide"] < executor.seen["lossy"]
+
+
+def test_a_large_table_that_underflowed_is_run_again_when_the_evidence_reverses():
+    data = declared(
+        from_parents(
+            {"C": [], "U": [], "V": [], "X": ["C", "U", "V"], "W": [], "Y": [], "Z": ["W", "Y"]}, states=14
+        )
+    )
+    for name, chances in ("For", [1, 1e-200]), ("Against", [1e-200, 1]):
+        table = [[chance, "rest"] for chance in chances[:1] + chances[1:] * 13]
+        for other in "UVX" if name == "For" else "WYZ":
+            rows = [[row] * 14 for row in table]
+            data["variables"][name + other] = {
+                "states": ["y", "n"],
+                "parents": ["C", other],
+                "table": rows,
+            }
+    net, executor = bn.Network.from_dict(data), executors.Executor()
+    given = {name: "y" for name in net.variables if len(name) > 1}
+    found = executor.network(net).marginals(given=given)
+    assert all(close(found[name][state], p) for name in "CUXZ" for state, p in net.query(name).items())
+    assert executor.seen["lossy"] and executor.seen["wide"]
+
+
+def test_strict_numpy_settings_change_no_analysis():
+    net, given, _ = machine("frozen")
+    early = dict(itertools.islice(given.items(), LENGTH // 2))
+    with np.errstate(all="raise"):
+        assert net.next_observations("H0", early)[0].bits < 1e-300
+        assert net.sensitivity({"H0": "a"}, early).posterior < 1
+        assert net.sweep("rate", "H0", early).posteriors[50]["b"] > 0
+
+
+def test_a_sweep_refuses_a_value_that_makes_an_entry_too_small_for_a_float():
+    net = bn.Network.from_dict({"parameters": {"p": 0.3}, "variables": {"A": {"probability": "p * 1e-300"}}})
+    with pytest.raises(bn.InvalidNetworkError, match="range of floating point"):
+        net.sweep("p", "A", values=[1e-30, 0.5])
+
+
+@pytest.mark.parametrize("path", BATCH_TIMINGS)
+def test_a_denormal_entry_gets_its_expected_count(path):
+    child = {"states": ["y", "n"], "parents": ["A"], "table": [[0.5, 0.5], [0, 1]]}
+    net = bn.Network.from_dict({"variables": {"A": {"prior": {"a": 1e-315, "b": "rest"}}, "B": child}})
+    engine = Engine(engine_of(net).model, timing=BATCH_TIMINGS[path])
+    counts, _ = expected_counts(engine, [1], np.array([[0, 1, -1]]), np.ones(3))
+    assert counts[0].ravel() == pytest.approx([1, 2])

@@ -84,6 +84,7 @@ class Curve:
                 point = Point(value, posterior, weight, frozenset(compress(states, leads)))
                 self._known[value.as_integer_ratio()] = point
 
+    @np.errstate(under="ignore")
     def search(self, asked: Sequence[Fraction]) -> tuple[list[Point], list[Crossing]]:
         """The possible points tried across the range of `asked`, in order, and the crossings between them."""
         low, high = min(asked, key=_rank), max(asked, key=_rank)

@@ -71,7 +71,8 @@ class Dial:
     def rows_at(self, values: Sequence[Fraction], exact: bool) -> tuple[list[Fraction], dict[int, Array]]:
         """Those of the rising `values` that leave the tables valid, and the moving rows at each."""
         if self._range and self._range[0] <= values[0] and values[-1] <= self._range[1]:
-            return [*values], self._straight_rows(values, exact)
+            with suppress(FloatingPointError):
+                return [*values], self._straight_rows(values, exact)
         valid, stacks = [], {position: list[Array]() for position in self.positions}
         for value in values:
             with suppress(InvalidNetworkError):
@@ -84,14 +85,18 @@ class Dial:
 
     def _straight_rows(self, values: Sequence[Fraction], exact: bool) -> dict[int, Array]:
         """The rows at each value, where every entry is linear in the parameter. It reads no table again."""
-        ratios, divide = [value.as_integer_ratio() for value in values], Fraction if exact else truediv
+        ratios = [value.as_integer_ratio() for value in values]
 
         @cache
         def line(dual: Dual) -> list[Any]:
             # In whole numbers, since floats would lose 1 - p for a p near 1.
             a, b = dual.slope.as_integer_ratio()
             c, d = (dual.value - dual.slope * self.value).as_integer_ratio()
-            return [divide(a * d * top + c * b * bottom, b * d * bottom) for top, bottom in ratios]
+            tops = [a * d * top + c * b * bottom for top, bottom in ratios]
+            bottoms = [b * d * bottom for _, bottom in ratios]
+            if (floats := [*map(truediv, tops, bottoms)]).count(0) > tops.count(0):
+                raise FloatingPointError  # too small for a float, which reading the table will refuse
+            return [*map(Fraction, tops, bottoms)] if exact else floats
 
         stacks: dict[int, Array] = {}
         for positions, (numbers, floats), duals in self._tables:

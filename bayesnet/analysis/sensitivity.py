@@ -35,6 +35,7 @@ _PEAK_HALVINGS = 24
 _JUST_INSIDE = Fraction(1, 10**15)
 
 
+@np.errstate(under="ignore")
 def sensitivity(
     engine: Engine, hypothesis: ByName, evidence: Evidence, swing: object, relative: bool, exact: bool
 ) -> Sensitivities:

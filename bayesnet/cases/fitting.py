@@ -153,6 +153,7 @@ def _counter(engine: Engine, relevant: Sequence[int], observed: list[int], codes
     return Counter(engine, np.searchsorted(relevant, observed).tolist(), codes)
 
 
+@np.errstate(under="ignore")
 def _learn(counter: Counter, settings: Settings, enough: float, progress: Progress) -> Climb:
     flat, engine = counter.flat, counter.engine
     present = flat.joined(flat.tables)

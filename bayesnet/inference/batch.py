@@ -45,6 +45,7 @@ def case_posteriors(
     return shares, log_probability
 
 
+@np.errstate(under="ignore")
 def expected_counts(
     engine: Engine, columns: Sequence[int], codes: Array, weights: Array
 ) -> tuple[dict[int, Array], Array]:
@@ -56,10 +57,10 @@ def expected_counts(
     flat = flat if np.ndim(flat) else np.zeros(starts[-1])
     counts = {v: flat[starts[v] : starts[v + 1]].reshape(own.shape) for v, own in rows.items()}
     for cases, evidence in _left_over(columns, codes, log_probability):
-        chance, gradients = differentiate(engine, evidence, range(len(model.sizes)))
+        chance, gradients = differentiate(engine, evidence, range(len(model.sizes)), by_logs=True)
         log_probability[cases] = chance.log
-        for v, own in rows.items():
-            counts[v] += weights[cases].sum() * own * np.where(own > 0, gradients[v], 0)
+        for v, own in counts.items():
+            own += weights[cases].sum() * gradients[v]
     return counts, log_probability
 
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
 from bayesnet.inference.conflict import impossible
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.execution.passes import run
-from bayesnet.inference.numbers import Chance
+from bayesnet.inference.numbers import Chance, Scaled
 from bayesnet.inference.planning.planner import Goal
 from bayesnet.inference.problem import index_of, pose
 from bayesnet.model.conditionals import Array
@@ -26,13 +26,17 @@ def log_gradients(engine: Engine, evidence: Evidence, exact: bool = False) -> di
 
 
 def differentiate(
-    engine: Engine, evidence: Evidence, also: Collection[int], exact: bool = False
+    engine: Engine, evidence: Evidence, also: Collection[int], exact: bool = False, by_logs: bool = False
 ) -> tuple[Chance, dict[int, Array]]:
-    """P(evidence) and `log_gradients`, for the ancestors of `also` too. They are 0 if it is impossible."""
+    """P(evidence) and `log_gradients`, for the ancestors of `also` too. They are 0 if it is impossible.
+
+    With `by_logs` they are by the log of each entry of a table, which gives its posterior probability.
+    """
     model, factors, arithmetic = engine.model, engine.factors, engine.arithmetic(exact)
     problem = pose(factors, evidence, also, arithmetic, fold=False)
     total, _, by_factor, _ = run(problem, engine.schedule(problem, Goal(gradients=True)))
-    in_order, gradients = map(by_factor.__getitem__, range(len(by_factor))), {}
+    in_order: Iterator[Scaled] = map(by_factor.__getitem__, range(len(by_factor)))
+    in_order, gradients = map(arithmetic.times, in_order, problem.tables) if by_logs else in_order, {}
     for owner in problem.owners:
         if owner not in evidence.do:
             whole = [

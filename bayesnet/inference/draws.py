@@ -24,7 +24,12 @@ def draw_upstream(engine: Engine, evidence: Evidence, n: int, rng: np.random.Gen
     floats, problem = engine.floats, pose(engine.factors, evidence, (), engine.floats, fold=False)
     schedule = engine.schedule(problem, Goal(states=True))
     plan, parts = schedule.plan, list(slices(problem, schedule))
-    logs = np.array([floats.chance(run_forward(problem, schedule, part)[0], 1).log for part in parts])
+    try:
+        totals = [run_forward(problem, schedule, part)[0] for part in parts]
+    except FloatingPointError:
+        problem = problem._replace(arithmetic=(floats := floats.lossless()))
+        totals = [run_forward(problem, schedule, part)[0] for part in parts]
+    logs = np.array([floats.chance(total, 1).log for total in totals])
     if logs.max() == -math.inf:
         raise impossible(engine, evidence)
 

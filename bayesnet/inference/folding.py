@@ -27,7 +27,7 @@ def folded(
     Also gives each of those variables, in order, with the size of the table that it was summed out of.
     """
     tables: list[Factor | None] = []
-    holders: defaultdict[int, list[int]] = defaultdict(list)  # positions in `tables`
+    holders: defaultdict[int, set[int]] = defaultdict(set)  # positions in `tables`
     vectors: dict[Scope, Scaled] = {}  # and the one scalar
     waiting: list[int] = []
     summed: dict[int, int] = {}
@@ -42,12 +42,12 @@ def folded(
                 return
             factor, vectors[scope] = (scope, vectors[scope]), table  # their product would underflow
         for variable in scope:
-            holders[variable].append(len(tables))
+            holders[variable].add(len(tables))
         tables.append(factor)
 
     def product_with_vector(multiply: object, variable: int) -> Factor | None:
         """The variable's first table times its vector, which is used up. None if that is not worth it."""
-        scope, (array, least, exponent) = tables[holders[variable][0]]  # type: ignore[misc]
+        scope, (array, least, exponent) = tables[min(holders[variable])]  # type: ignore[misc]
         if scope[-1] != variable:
             axis = scope.index(variable)
             array = array.swapaxes(axis, -1)
@@ -65,7 +65,7 @@ def folded(
     for variable in waiting:
         alone = len(holders[variable]) == 1 and variable not in kept and variable not in summed
         if alone and (found := product_with_vector(np.ndarray.dot, variable)):
-            number = holders[variable][0]
+            (number,) = holders[variable]
             tables[number] = found if len(found[0]) > 1 else None
             if not tables[number]:
                 for other in found[0]:
@@ -73,5 +73,5 @@ def folded(
                 add(found)
     for scope in [*filter(None, vectors)]:
         if holders[scope[0]] and (found := product_with_vector(np.multiply, scope[0])):
-            tables[holders[scope[0]][0]] = found
+            tables[min(holders[scope[0]])] = found
     return [*filter(None, tables), *vectors.items()], summed

@@ -2,17 +2,21 @@
 
 Every table in a run carries a lower bound on its positive entries, and a power of two that it has been
 divided by. Two tables are multiplied as plain floats while the product of their bounds is SAFE. Otherwise
-they are scaled up and their bounds measured. If a table's own entries lie too far apart even for that,
-the step gives each entry its own exponent: the table is then *wide*. So nothing ever underflows, and
-unlikely evidence costs no more than likely evidence.
+they are scaled up and their bounds measured, which is all that unlikely evidence mostly needs.
+
+A table's own entries may lie too far apart even for that. A small step then gives each entry its own
+exponent: the table is *wide*. That is slow on a large table, and its tiniest entries seldom matter, so a
+large step lets them underflow: the table is *lossy*. If an answer made from one is too small to be TRUSTED,
+the run is repeated with wide tables throughout.
 """
 
 from __future__ import annotations
 
+import copy
+import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,7 +33,7 @@ TINIEST = 1e-316
 BELOW_ONE = math.nextafter(1, 0)
 
 # The entries, a bound below the positive ones, and an exponent: the table is the entries × 2**exponent.
-# A wide table's bound is 0. A plain tuple, since a named one would slow each small step by a tenth.
+# The bound of a wide table is 0, and of a lossy one NaN. A named tuple would slow a small step by a tenth.
 Scaled = tuple[Array, float, int]
 
 _WIDE = np.dtype([("mantissa", np.float64), ("exponent", np.int64)])
@@ -37,6 +41,7 @@ _ZERO_EXPONENT = np.int64(-(2**40))
 _NEGLIGIBLE = -1000  # a term this many powers of two below another is less than SAFE beside it
 _LARGE_ENOUGH = 1e-50  # a table with no smaller entry is left unscaled
 _TERMS_AT_ONCE = 1 << 16
+_SMALL_STEP = 2000  # multiply-adds
 
 
 class Chance(NamedTuple):
@@ -73,8 +78,14 @@ class Arithmetic:
     zero: Any = 0.0
     one: Any = 1.0
 
-    def __init__(self, safe: float = SAFE) -> None:
-        self.safe, self._half_safe = safe, math.sqrt(safe)
+    def __init__(self, safe: float = SAFE, most_wide: float = _SMALL_STEP) -> None:
+        self.safe, self._half_safe, self._most_wide = safe, math.sqrt(safe), most_wide
+
+    def lossless(self) -> Arithmetic:
+        """The same arithmetic, in which a step of any size goes wide rather than lossy."""
+        other = copy.copy(self)
+        other._most_wide = math.inf
+        return other
 
     def converted(self, rows: Array) -> tuple[Array, float, Any]:
         """Rows in these numbers, the bound on them, and the number that stands for probability 1 in them."""
@@ -116,26 +127,30 @@ class Arithmetic:
         """Two tables multiplied by this NumPy function; None if that cannot be done in plain floats."""
         if left[1] * right[1] < self.safe:
             left, right = _rescaled(left), _rescaled(right)
-            if left[1] * right[1] < self.safe:
-                return None
+        if not (least := left[1] * right[1]) >= self.safe:
+            return None
         product = multiply(left[0], right[0])
         if type(product) is not np.ndarray:  # NumPy unwraps a result without axes
             product = np.array(product, self.dtype)
-        return product, left[1] * right[1], left[2] + right[2]
+        return product, least, left[2] + right[2]
 
     def contract(self, left: Scaled, right: Scaled, maximise: bool = False) -> Scaled:
-        """As `matmul`, without underflow. With `maximise`, the largest term takes the place of the sum."""
+        """As `matmul`, on tables. With `maximise`, the largest term takes the place of the sum."""
         multiply = _max_product if maximise else self.matmul
         if (least := left[1] * right[1]) >= self._half_safe:
             return multiply(left[0], right[0]), least, left[2] + right[2]
         if found := self.plainly(multiply, left, right):
             return _rescaled(found)  # measuring it now spares doing so at each of its uses
+        if math.isnan(least) or left[0].size * right[0].shape[2] > self._most_wide:
+            return _lossy(multiply, left, right)
         return _contract_wide(np.maximum if maximise else np.add, left[0], right[0]), 0.0, left[2] + right[2]
 
     def times(self, left: Scaled, right: Scaled) -> Scaled:
-        """The product entry by entry, without underflow."""
+        """The product entry by entry."""
         if found := self.plainly(np.multiply, left, right):
             return found
+        if math.isnan(left[1] * right[1]):
+            return _lossy(np.multiply, left, right)
         (a, a_exponents), (b, b_exponents) = _parts(left[0]), _parts(right[0])
         return _wide(a * b, a_exponents + b_exponents), 0.0, left[2] + right[2]
 
@@ -212,6 +227,15 @@ class _Support(Arithmetic):
 FLOATS, WHOLE, SUPPORT = Arithmetic(), _Whole(), _Support()
 
 
+def trusted(table: Scaled) -> Scaled:
+    """The table, as part of an answer. Raises FloatingPointError if underflow may have changed it."""
+    if not math.isnan(table[1]):
+        return table
+    if table[0].min() < TRUSTED:
+        raise FloatingPointError
+    return table[0], TRUSTED, table[2]
+
+
 def floored_matmul(left: Array, right: Array, least: float) -> Array:
     """A matmul as circuits multiply: no positive result is below SAFE. `least` bounds the terms."""
     if least > SAFE:
@@ -275,6 +299,20 @@ def _rescaled(table: Scaled) -> Scaled:
     return np.asarray(array * 2.0**-shift), least * 2.0**-shift, exponent + shift
 
 
+def _lossy(multiply: Any, *tables: Scaled) -> Scaled:
+    """A product that may underflow. It is never scaled up, so no entry is off by much more than SAFE."""
+    arrays, exponent = [], 0
+    for array, least, own in tables:
+        if not least:
+            mantissas, exponents = _parts(array)
+            shift = min(int(exponents.max()) + array.size.bit_length(), 0) * bool(mantissas.any())
+            array, own = np.ldexp(mantissas, np.maximum(exponents - shift, _NEGLIGIBLE)), own + shift
+        arrays.append(array)
+        exponent += own
+    with np.errstate(under="ignore"):
+        return np.asarray(multiply(*arrays)), math.nan, exponent
+
+
 def _wide(values: Array, exponents: Array) -> Array:
     wide = np.empty(np.shape(values), _WIDE)
     wide["mantissa"], own = np.frexp(values)
@@ -299,31 +337,39 @@ def _reduce_wide(plus: np.ufunc, mantissas: Array, exponents: Array, axes: Any) 
     return _wide(plus.reduce(values, axes, keepdims=True), peaks)
 
 
-def _terms(left: Array, right: Array) -> Iterator[tuple[Array, Array]]:
-    """Views whose product is (batch, rows, summed, columns), a few terms at a time so that it stays small."""
-    batch, rows, count = left.shape
-    width = max(1, _TERMS_AT_ONCE // (batch * rows * right.shape[2]))
-    for start in range(0, count, width):
-        yield left[:, :, start : start + width, None], right[:, None, start : start + width]
+def _by_terms(reduce: Callable[[Array, Array], Array], left: Array, right: Array, dtype: Any) -> Array:
+    """A contraction without matmul, a few rows at a time so that their terms take little memory.
+
+    `reduce` takes two views whose product is (summed, batch, rows, columns).
+    """
+    (batch, rows, _), each = left.shape, right[0].size
+    a, b = left.transpose(2, 0, 1)[..., None], right.transpose(1, 0, 2)[:, :, None]
+    if batch * rows * each <= _TERMS_AT_ONCE:
+        return reduce(a, b)
+    result = np.empty((batch, rows, right.shape[2]), dtype)
+    height, depth = max(1, _TERMS_AT_ONCE // each), max(1, _TERMS_AT_ONCE // (each * rows))
+    for first, top in itertools.product(range(0, batch, depth), range(0, rows, height)):
+        some, own = slice(first, first + depth), slice(top, top + height)
+        result[some, own] = reduce(a[:, some, own], b[:, some])
+    return result
 
 
 def _max_product(left: Array, right: Array) -> Array:
     if left.shape[2] == 1:
         return FLOATS.matmul(left, right)
-    if left.size * right.shape[2] < _TERMS_AT_ONCE:
-        return np.asarray(np.maximum.reduce(left[..., None] * right[:, None], 2))
-    return np.asarray(reduce(np.maximum, (np.maximum.reduce(a * b, 2) for a, b in _terms(left, right))))
+    return _by_terms(lambda a, b: np.maximum.reduce(np.multiply(a, b, order="C")), left, right, left.dtype)
 
 
 def _contract_wide(plus: np.ufunc, left: Array, right: Array) -> Array:
-    if plus is np.add and left.shape[2] > 1 and left.size * right.shape[2] > 2000:
+    if plus is np.add and left.shape[2] > 4 and left.size * right.shape[2] > _SMALL_STEP:
         # One exponent for each row and each column often suffices, and that allows matmul.
         (rows, row_peaks), (columns, column_peaks) = _aligned(*_parts(left), 2), _aligned(*_parts(right), 1)
         if least_entry(rows)[0] * least_entry(columns)[0] > SAFE:
             return _wide(rows @ columns, row_peaks + column_peaks)
 
-    def part(views: tuple[Array, Array]) -> Scaled:
+    def reduce(*views: Array) -> Array:
         (a, a_exponents), (b, b_exponents) = map(_parts, views)
-        return _reduce_wide(plus, a * b, a_exponents + b_exponents, 2)[:, :, 0], 0.0, 0
+        terms = np.multiply(a, b, order="C"), np.add(a_exponents, b_exponents, order="C")
+        return _reduce_wide(plus, *terms, 0)[0, ...]
 
-    return reduce(lambda so_far, more: combined(plus, so_far, more), map(part, _terms(left, right)))[0]
+    return _by_terms(reduce, left, right, _WIDE)

@@ -23,6 +23,7 @@ from bayesnet.model.evidence import Evidence
 _MOST_BYTES = 1 << 27  # larger stacks fall out of the processor's caches, and gain nothing
 
 
+@np.errstate(under="ignore")
 def pair_joints(engine: Engine, target: int, others: Sequence[int], evidence: Evidence) -> Array:
     """The joint posterior of the target with each of `others`. Raises ImpossibleEvidenceError.
 
@@ -32,7 +33,11 @@ def pair_joints(engine: Engine, target: int, others: Sequence[int], evidence: Ev
     problem = pose(engine.factors, evidence, {target, *others}, floats)
     free = {variable for scope in problem.scopes for variable in scope}
     # One run pays NumPy's overhead once. With large tables, a run per state gains more from slicing.
-    small = sum(table[0].size for table in problem.tables) * timing.entry < len(problem.tables) * timing.step
+    entries = sum(
+        table[0].size * (1 if target in own else sizes[target])
+        for own, table in zip(problem.scopes, problem.tables, strict=True)
+    )
+    small = entries * timing.entry < len(problem.tables) * timing.step
     if small and free.issuperset([target, *others]) and target not in others:
         with suppress(TooLargeError):
             problem = widened(problem, target)
@@ -51,8 +56,7 @@ def pair_joints(engine: Engine, target: int, others: Sequence[int], evidence: Ev
     for state in np.flatnonzero(belief).tolist() if others else ():
         found = queries.posteriors(engine, evidence.also({target: state}), others)[0]
         joints[state, :-1] = [share for variable in others for share in found[variable]]
-    with np.errstate(under="ignore"):
-        joints *= np.array(belief)[:, None]
+    joints *= np.array(belief)[:, None]
     return joints
 
 

@@ -1,6 +1,6 @@
 """The time model: rough prices that choose between ways to get the same answer.
 
-No choice in the engine reads a clock, so the same calls always take the same path.
+No choice in the engine reads a clock, so a program that is run again takes the same paths.
 """
 
 from __future__ import annotations

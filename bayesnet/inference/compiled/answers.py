@@ -67,7 +67,7 @@ def best(programs: Programs, evidence: Evidence, by_numpy: float = 0) -> Best | 
     Only the program from `compile()` is used. It may break a tie differently from NumPy, and an answer
     should not change because a loop has compiled the network. It cannot sum out a gate's helpers first.
     """
-    program = programs.whole
+    program = programs.asked_for()
     if program is None or evidence.do or programs.has_helpers:
         return None
     if not programs.is_quicker(program.seconds, range(len(programs.sizes)), evidence, by_numpy):

@@ -61,6 +61,7 @@ class Programs:
         self._bound: Cache[Program] = Cache(_CACHED_BYTES)
         self.prepared = False
         self.whole: Program | None = None  # made by `prepare`, and never dropped
+        self._follows_prepared: bool = bool(like and (like.prepared or like._follows_prepared))
 
     def prepare(self) -> None:
         """Build the program for any question without an intervention, if that is within the limits."""
@@ -69,6 +70,10 @@ class Programs:
         self.whole, self.prepared = self._built(key), True
         if self.whole:
             self.whole.run(self.whole.evidence({}, {}))  # loads the kernels
+
+    def asked_for(self) -> Program | None:
+        """The whole network's program, if `prepare` made it, here or for other numbers."""
+        return self.whole or (self._built(self._whole_key(frozenset())) if self._follows_prepared else None)
 
     def find(self, goal: Goal, evidence: Evidence) -> Program | None:
         """The program for this question if there is one, or else the whole network's."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesnet.inference.execution.executor import Tape, Tick, backward, descend, forward, restored
-from bayesnet.inference.numbers import Scaled, combined, summed
+from bayesnet.inference.numbers import Scaled, combined, summed, trusted
 from bayesnet.inference.planning.planner import Schedule
 from bayesnet.inference.problem import Problem, index_of, sliced
 from bayesnet.model.conditionals import Scope
@@ -62,13 +62,22 @@ def slices(problem: Problem, schedule: Schedule) -> Iterator[dict[int, int]]:
 def run_forward(
     problem: Problem, schedule: Schedule, fixed: dict[int, int], tick: Tick = None
 ) -> tuple[Scaled, Tape]:
+    """The forward pass over one slice. Raises FloatingPointError if it needs a lossless arithmetic."""
     tables: Sequence[Scaled] = problem.tables
     if fixed:
         tables = [table for _, table in sliced(zip(problem.scopes, tables, strict=True), fixed)]
-    return forward(schedule.plan, tables, problem.arithmetic, schedule.taped, tick)
+    result, tape = forward(schedule.plan, tables, problem.arithmetic, schedule.taped, tick)
+    return trusted(result), tape
 
 
 def _run_slice(problem: Problem, schedule: Schedule, fixed: dict[int, int], tick: Tick) -> Outcome:
+    try:
+        return _passes(problem, schedule, fixed, tick)
+    except FloatingPointError:
+        return _passes(problem._replace(arithmetic=problem.arithmetic.lossless()), schedule, fixed, tick)
+
+
+def _passes(problem: Problem, schedule: Schedule, fixed: dict[int, int], tick: Tick) -> Outcome:
     goal, plan, _, reads, taped = schedule[:5]
     sizes, arithmetic = problem.sizes, problem.arithmetic
     result, tape = run_forward(problem, schedule, fixed, tick)
@@ -87,14 +96,14 @@ def _run_slice(problem: Problem, schedule: Schedule, fixed: dict[int, int], tick
             joint, least, exponent = gradient if operand.node in units else arithmetic.times(value, gradient)
             for variable in reads[operand.node]:
                 if len(operand.scope) == 1:
-                    outcome.marginals[variable] = joint.ravel(), least, exponent
+                    outcome.marginals[variable] = trusted((joint.ravel(), least, exponent))
                 else:
                     table = joint, least, exponent
                     outcome.marginals[variable] = _marginal(table, operand.scope, sizes, (*kept, variable))
         elif goal.gradients and operand.node < units.start:
             array = restored(operand, gradient[0], [sizes[v] for v in plan.scopes[operand.node]])
             scope = problem.scopes[operand.node]
-            outcome.gradients[operand.node] = _placed(problem, (array, *gradient[1:]), scope, fixed)
+            outcome.gradients[operand.node] = _placed(problem, trusted((array, *gradient[1:])), scope, fixed)
     return outcome
 
 
@@ -110,7 +119,7 @@ def _marginal(table: Scaled, scope: Scope, sizes: Sequence[int], wanted: Scope) 
         (table[0].reshape(shape), table[1], table[2]), (0, 2, 4)[: len(wanted) + 1]
     )
     array = array.reshape(shape[1::2])
-    return array if scope.index(wanted[0]) <= scope.index(wanted[-1]) else array.T, least, exponent
+    return trusted((array if scope.index(wanted[0]) <= scope.index(wanted[-1]) else array.T, least, exponent))
 
 
 def _placed(problem: Problem, table: Scaled, scope: Scope, fixed: dict[int, int]) -> Scaled:
@@ -131,6 +140,6 @@ def _ticking(problem: Problem, schedule: Schedule, progress: Progress) -> Tick:
     def tick(entries: int) -> None:
         nonlocal done
         done += entries
-        progress(done / whole)
+        progress(min(done / whole, 1))
 
     return tick
