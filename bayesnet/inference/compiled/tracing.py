@@ -150,8 +150,9 @@ class Tracer:
             out = restored(self.operands[node], out, shape).ravel()
         out = out[a // summed * columns + b % columns]
         used = np.flatnonzero(out >= 0)
-        if len(used) >= 2 * _STREAMS:
-            # A product that adds to the same slot as the one before must wait for it, so take runs in turn.
+        if len(used) >= 2 * _STREAMS and self.key.most_products is None:
+            # A product must wait for the one before if both add to one slot, so several parts of the list
+            # take turns. Lanes hide that wait, and a page packs its list best in order.
             even = len(used) // _STREAMS * _STREAMS
             used[:even] = used[:even].reshape(_STREAMS, -1).T.ravel()
         return out[used], self._places(step.left.node)[a[used]], self._places(step.right.node)[b[used]]
