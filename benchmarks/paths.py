@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import itertools
 import random
 import statistics
@@ -18,7 +19,7 @@ from benchmarks.generated import banded, blanked, chain, declared, naive_bayes
 from benchmarks.inference import cases
 from benchmarks.timing import figure, median_seconds, print_table
 
-SIZE, ROWS = 3000, 300
+SIZE, ROWS = 2000, 100
 RARE = 1e-3
 
 Jobs = dict[str, Callable[[], object]]
@@ -57,16 +58,23 @@ def _jobs(net: bn.Network, state: str) -> Jobs:
     }
 
 
+def _after_collecting(job: Callable[[], object]) -> float:
+    """A full collection of these large networks takes longer than most jobs, and would land on a few."""
+    gc.collect()
+    gc.freeze()
+    return median_seconds(job, budget=0.1)
+
+
 def _underflow() -> Iterator[list[str]]:
     nets = map(_with_alarms, (chain, banded, naive_bayes))
     columns = [(_jobs(net, "off"), _jobs(net, "on")) for net in nets]
     for name in columns[0][0]:
         row = [name]
         for both in columns:
-            for jobs in both * (20 if "again" in name else 1):
+            for jobs in both * (12 if "again" in name else 1):
                 jobs[name]()
             # In turns, so that a change in the machine's speed falls on both.
-            rounds = [[median_seconds(jobs[name], budget=0.1) for jobs in both] for _ in range(5)]
+            rounds = [[_after_collecting(jobs[name]) for jobs in both] for _ in range(3)]
             ratio = statistics.median(unlikely / likely for likely, unlikely in rounds)
             row += [figure(1e3 * statistics.median(likely for likely, _ in rounds)), f"{ratio:.2f}×"]
         yield row

@@ -1,6 +1,7 @@
 """Rules about the source that `lint-imports` does not cover."""
 
 import ast
+from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -38,6 +39,7 @@ def test_no_modules_import_each_other_even_inside_functions():
 
 
 def test_no_module_uses_a_private_name_of_another_package():
+    @cache
     def defined(tree):
         stored = [node.attr for node in nodes(tree, ast.Attribute) if isinstance(node.ctx, ast.Store)]
         fields = [node.target.id for node in nodes(tree, ast.AnnAssign) if isinstance(node.target, ast.Name)]

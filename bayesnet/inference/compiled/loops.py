@@ -59,8 +59,9 @@ def widen(values: Array, mantissas: Array, exponents: Array) -> None:
 # Circuits.
 
 
-def load(slots: Array, first_sum: int, spans: Array, weights: Array, columns: Array, codes: Array) -> None:
-    """Clear the sums, and give `weights` to the states that each case's codes allow; -1 allows all."""
+def load(slots: Array, first_sum: int, spans: Array, evidence: Any, case: int) -> None:
+    """Clear the sums, and weight the states that the codes from `case` on allow; -1 allows all."""
+    weights, columns, codes = evidence
     lanes, flat = slots.shape[1], slots.reshape(-1)
     for slot in range(len(weights)):
         for lane in range(lanes):
@@ -68,7 +69,7 @@ def load(slots: Array, first_sum: int, spans: Array, weights: Array, columns: Ar
     for at in range(np.uint64(first_sum * lanes), np.uint64(len(flat))):
         flat[at] = 0.0
     for column, variable in enumerate(columns):
-        own = codes[column, :lanes]
+        own = codes[column, case : case + lanes]
         for state in range(spans[variable, 1]):
             row = slots[spans[variable, 0] + state]
             for lane in range(len(own)):
@@ -194,7 +195,7 @@ def _count(slots: Array, bounds: Array, case_weights: Array, counts: Array) -> N
     """Add to `counts` each lane's results, as shares of their table, times the weight of its case."""
     scales = np.empty(min(slots.shape[1], len(case_weights)))
     for table in range(len(bounds) - 1):
-        _add_up(slots[bounds[table] : bounds[table + 1], : len(scales)], scales)
+        _add_up(slots[bounds[table] : bounds[table + 1]], scales)
         for lane in range(len(scales)):
             scales[lane] = case_weights[lane] / scales[lane] if scales[lane] else 0.0
         for slot in range(bounds[table], bounds[table + 1]):
@@ -208,17 +209,17 @@ def run_circuit(
     memory: Array, circuit: Any, thresholds: Thresholds, evidence: Any, out: Array, counting: Any
 ) -> None:
     """Run every case, a block of lanes at a time. With case weights, add up the results and keep none."""
-    (first_sum, spans, products, stages, bounds), (weights, columns, codes) = circuit, evidence
+    first_sum, spans, products, stages, bounds = circuit
     (case_weights, counts), slots = counting, memory[0]
     scales, wide = np.empty(slots.shape[1], np.int64), False
     for case in range(0, out.shape[1], slots.shape[1]):
-        load(slots, first_sum, spans, weights, columns, codes[:, case:])
+        load(slots, first_sum, spans, evidence, case)
         scales[:] = 0
         # Cases tend to be alike, so once a block has needed wide numbers the rest start with them.
         if not wide and not (
             run_stages(slots, products, stages, scales, thresholds) and is_trusted(slots, bounds, thresholds)
         ):
-            load(slots, first_sum, spans, weights, columns, codes[:, case:])
+            load(slots, first_sum, spans, evidence, case)
             wide = True
         if wide:
             _run_wide(memory, products[: stages[-1, 1]], bounds, scales, thresholds[2])
@@ -254,10 +255,10 @@ def _best_dense_term(logs: Array, places: Array, shape: Array, out: int) -> tupl
 
 def best_states(slots: Array, circuit: Any, evidence: Any, states: Array) -> float:
     """Fill in each variable's state in the best assignment, and give its log probability."""
-    (first_sum, spans, products, steps, places), (weights, columns, codes) = circuit, evidence
-    load(slots, len(slots), spans, weights, columns, codes)
+    first_sum, spans, products, steps, places = circuit
+    load(slots, len(slots), spans, evidence, 0)
     logs = slots.reshape(-1)
-    for slot in range(len(weights)):
+    for slot in range(len(evidence[0])):
         logs[slot] = 0.0 if logs[slot] == 1 else math.log(logs[slot]) if logs[slot] else -math.inf
     logs[first_sum:] = -math.inf
     for step in range(len(steps)):

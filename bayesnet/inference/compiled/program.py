@@ -92,9 +92,9 @@ class Program:
     def _run_with_matmul(
         self, slots: Array, dense: list[Callable[[], None]], circuit: Any, evidence: Any, out: Any
     ) -> bool:
-        (first_sum, spans, products, stages, bounds), (weights, columns, codes) = circuit, evidence
+        first_sum, spans, products, stages, bounds = circuit
         for case in range(out.shape[1]):
-            KERNELS.load(slots, first_sum, spans, weights, columns, codes[:, case:])
+            KERNELS.load(slots, first_sum, spans, evidence, case)
             done, scales = 0, np.zeros(1, np.int64)
             run_stages = partial(KERNELS.run_stages, slots, products)
             for own, by_matmul in zip(self.circuit.dense, dense, strict=True):
