@@ -193,7 +193,7 @@ class Network:
         likelihood: ByName | None = None,
         do: ByName | None = None,
     ) -> Cost:
-        """What `marginals` would cost: the order, work, largest table and memory. Computes nothing."""
+        """What `marginals` would cost: the order, work, largest table and memory. It is not run."""
         from bayesnet.inference.cost import cost
 
         evidence = read_evidence(self._model, given, likelihood, do)
