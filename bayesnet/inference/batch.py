@@ -91,7 +91,7 @@ def _run(
     room = min(engine.limits.memory, _MOST_BYTES)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads = max(1, min(cores, int(room // (8 * least_bytes))))
-    # Tasks do not depend on the number of cores, so that sums repeat on any machine.
+    # Tasks have fixed bounds and their counts are added in order, so that sums repeat across runs.
     at_once = block * max(1, min(1 << 14, int(_TASK_SECONDS / seconds), cases // 8) // block)
     idle: list[Any] = []
 

@@ -81,10 +81,8 @@ def cost(engine: Engine, evidence: Evidence, variables: Sequence[int] | None = N
 
 def exact_is_cheap(engine: Engine, evidence: Evidence, asked: Sequence[int], most_variables: int) -> bool:
     """Whether to answer in Fractions when nobody has said, if no more than so many variables take part."""
-    involved, budget = (
-        upstream(engine.model, evidence, asked),
-        min(_EXACT_WORK, min(engine.limits) / _EXACT_HEADROOM),
-    )
+    involved = upstream(engine.model, evidence, asked)
+    budget = min(_EXACT_WORK, min(engine.limits) / _EXACT_HEADROOM)
     if len(involved) > most_variables or sum(engine.model.variables[v].rows.size for v in involved) > budget:
         return False
     return cost(engine, evidence, asked).work <= budget

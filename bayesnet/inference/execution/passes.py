@@ -31,9 +31,9 @@ def run(problem: Problem, schedule: Schedule) -> Outcome:
     if schedule.is_long:
         with progress_bar("Eliminating variables") as progress:
             return _run_slices(problem, schedule, _ticking(problem, schedule, progress))
-    return (
-        _run_slices(problem, schedule, None) if schedule.sliced else _run_slice(problem, schedule, {}, None)
-    )
+    if schedule.sliced:
+        return _run_slices(problem, schedule, None)
+    return _run_slice(problem, schedule, {}, None)
 
 
 def _run_slices(problem: Problem, schedule: Schedule, tick: Tick) -> Outcome:
