@@ -19,13 +19,14 @@ from bayesnet.inference.engine import Engine
 from bayesnet.inference.numbers import Chance
 from bayesnet.inference.results import Assignment, Distribution, Joint, Marginals
 from bayesnet.language.evidence import ByName, Event, read_event
-from bayesnet.language.posing import as_findings, as_mapping, keys_of, posed
+from bayesnet.language.posing import as_findings, as_mapping, keys_of, posed, posed_for_draws
 from bayesnet.model.utilities import Utility
 from bayesnet.model.values import is_several
 from bayesnet.model.variable import Variable
 from bayesnet.progress import Progress, unwatched
 
 if TYPE_CHECKING:
+    from bayesnet.analysis.belief import Belief
     from bayesnet.analysis.explanation import Explanation
     from bayesnet.analysis.information import Observations
     from bayesnet.analysis.option_sweep import OptionSweep
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from bayesnet.analysis.valuation import ValuedObservations
     from bayesnet.cases.files import ScoreReport
     from bayesnet.cases.fitting import FitReport
+    from bayesnet.cases.track_files import TrackReport
     from bayesnet.inference.cost import Cost
     from bayesnet.render.diagram import Diagram
     from bayesnet.render.page import Page
@@ -81,8 +83,15 @@ class Network:
 
     @cached_property
     def variables(self) -> Mapping[str, Variable]:
-        """The variables by name, in the order declared."""
-        return MappingProxyType({variable.name: variable for variable in self._model.variables})
+        """The variables by name, in the order declared. In a temporal network, as they are after step 1."""
+        return MappingProxyType(
+            {variable.name: variable for variable in self._model.variables[: self._model.own]}
+        )
+
+    @property
+    def is_temporal(self) -> bool:
+        """Whether its variables have a value at each step."""
+        return self._model.time is not None
 
     @property
     def decisions(self) -> tuple[str, ...]:
@@ -124,7 +133,7 @@ class Network:
 
     def compile(self) -> Network:
         """A network compiled for the fastest repeated queries. Compiling takes about a second."""
-        return Network(self._engine.compiled(), self._fit_report)
+        return self if self.is_temporal else Network(self._engine.compiled(), self._fit_report)
 
     def query(
         self,
@@ -405,7 +414,7 @@ class Network:
         """The variable's parents, its children and their other parents, in the order declared."""
         from bayesnet.analysis.structure import markov_blanket
 
-        return markov_blanket(self._model, self._model.position(variable))
+        return markov_blanket(posed(self._engine)[0].model, self._model.position(variable))
 
     def draw(
         self,
@@ -484,6 +493,82 @@ class Network:
         positions = engine.model.positions(names)
         return score_file(engine, cases, output, positions, blank, ignore, scheduler, progress, layout)
 
+    def unroll(self, steps: int) -> Network:
+        """An ordinary network with a copy of each variable for each step: `Rain_1`, `Rain_2` and so on."""
+        from bayesnet.cases.arguments import whole_number
+        from bayesnet.language.unrolling import unrolled
+
+        count = whole_number(steps, "steps", least=1)
+        return Network(self._engine.derive(count, lambda: unrolled(self._model, count)))
+
+    def start(self) -> Belief:
+        """The belief of a temporal network before its first step. Its `step` gives the next."""
+        from bayesnet.analysis.belief import belief_at
+
+        return belief_at(self._engine)
+
+    def filter(
+        self, frame: Any, targets: Names = (), by: Any = None, *, blank: Any = None, ignore: Any = ()
+    ) -> Any:
+        """As `score` for a row per step: each posterior is given the rows up to its own.
+
+        `by` names the columns that tell sequences apart. An impossible step raises ImpossibleEvidenceError.
+        """
+        return self._track(frame, "filter", targets, None, by, blank, ignore)
+
+    def smooth(
+        self, frame: Any, targets: Names = (), by: Any = None, *, blank: Any = None, ignore: Any = ()
+    ) -> Any:
+        """As `filter`, with each posterior given all the rows of its sequence."""
+        return self._track(frame, "smooth", targets, None, by, blank, ignore)
+
+    def forecast(
+        self,
+        frame: Any,
+        targets: Names = (),
+        steps: int = 5,
+        by: Any = None,
+        *,
+        blank: Any = None,
+        ignore: Any = (),
+    ) -> Any:
+        """The columns that `filter` gives, with a row for each of so many `steps` after each sequence."""
+        return self._track(frame, "filter", targets, steps or 0, by, blank, ignore)
+
+    def most_probable_path(self, frame: Any, by: Any = None, *, blank: Any = None, ignore: Any = ()) -> Any:
+        """The frame with a column for each variable that is ever unobserved: its states in the best history.
+
+        A column that had blanks is kept as `Name_observed`.
+        """
+        return self._track(frame, "path", (), None, by, blank, ignore)
+
+    def track_file(
+        self,
+        cases: str | PathLike[str],
+        output: str | PathLike[str],
+        targets: Names = (),
+        by: Any = None,
+        *,
+        smooth: bool = False,
+        forecast: int | None = None,
+        path: bool = False,
+        blank: Any = None,
+        ignore: Any = (),
+        progress: Progress = unwatched,
+        **layout: Any,
+    ) -> TrackReport:
+        """`filter`, or else `smooth`, `forecast` or `most_probable_path`, on files as in `score_file`."""
+        from bayesnet.cases.track_files import track_file
+        from bayesnet.cases.tracking import read_tracking
+
+        if smooth + path + (forecast is not None) > 1:
+            raise BayesNetError(
+                "Smoothing, a forecast and the best path each make their own file. Ask for one."
+            )
+        goal = "smooth" if smooth else "path" if path else "filter"
+        asked = read_tracking(self._engine, goal, _listed(targets), forecast, by, blank, ignore)
+        return track_file(self._engine, cases, output, asked, progress, layout)
+
     def sample(
         self,
         n: int,
@@ -494,10 +579,13 @@ class Network:
         do: ByName | None = None,
         backend: str = "polars",
     ) -> Any:
-        """A polars, pandas or pyarrow frame of `n` cases, drawn exactly from the posterior."""
+        """A polars, pandas or pyarrow frame of `n` cases, drawn exactly from the posterior.
+
+        A temporal network gives one sequence of `n` steps, with `do` at every step.
+        """
         from bayesnet.cases.sampling import sample
 
-        engine, evidence = posed(self._engine, given, likelihood, do)
+        engine, evidence = posed_for_draws(self._engine, given, likelihood, do)
         return sample(engine, n, evidence, seed, backend)
 
     def sample_file(
@@ -514,7 +602,7 @@ class Network:
         """As `sample`, straight into a CSV, TSV or Parquet file."""
         from bayesnet.cases.sampling import sample_file
 
-        engine, evidence = posed(self._engine, given, likelihood, do)
+        engine, evidence = posed_for_draws(self._engine, given, likelihood, do)
         sample_file(engine, output, n, evidence, seed, progress)
 
     def fit(
@@ -522,6 +610,7 @@ class Network:
         frame: Any,
         pseudocount: float | None = None,
         *,
+        by: Any = None,
         prior_weight: float = 0,
         seed: int = 0,
         max_iterations: int = 500,
@@ -533,12 +622,13 @@ class Network:
     ) -> Network:
         """A network with the same structure and tables learnt from the cases; see its `fit_report`.
 
-        `frame` may also be the path of a file, which is read as `score_file` reads it.
+        `frame` may also be the path of a file, which is read as `score_file` reads it. For a temporal
+        network its rows are steps, which share their tables, and `by` tells sequences apart.
         """
         from bayesnet.cases.fitting import fit, read_settings
 
         settings = read_settings(pseudocount, prior_weight, seed, max_iterations, tolerance)
-        return Network(*fit(self._engine, frame, settings, blank, ignore, progress, layout))
+        return Network(*fit(self._engine, frame, settings, blank, ignore, by, progress, layout))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the network, whole or not at all, in the format that the extension names."""
@@ -557,6 +647,11 @@ class Network:
         from bayesnet.formats.networkx import to_networkx
 
         return to_networkx(self._model)
+
+    def _track(self, frame: Any, goal: str, targets: Names, *options: Any) -> Any:
+        from bayesnet.cases.tracking import read_tracking, track
+
+        return track(self._engine, frame, read_tracking(self._engine, goal, _listed(targets), *options))
 
     def _target(self, written: Any) -> Any:
         """What an analysis is about; None for the expected utility, the default where there is one."""
@@ -578,7 +673,7 @@ class Network:
 
     def __repr__(self) -> str:
         title = f" {printable(self.title)}" if self.title else ""
-        return encodable(f"<Network{title}: {listed(self._model.labels.names)}>")
+        return encodable(f"<Network{title}: {listed([*self.variables])}>")
 
     def _repr_mimebundle_(self, **_options: object) -> dict[str, str]:
         from bayesnet.render.diagram import preview

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 _EXACT_VARIABLES = 200
 _MOST_MARKED = 12
 _WIDTH = 96
+_USUAL_STEPS = 3
 
 
 class Check(NamedTuple):
@@ -64,7 +65,7 @@ class Check(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Answer(Mapping[str, Distribution]):
-    """The posterior of each variable that a question asks for. `network` has the question's `set` applied.
+    """The posterior of each variable that a question asks for. `network` has its `set` and `steps` applied.
 
     A question that decides has its `strategy`, and its posteriors follow that.
     """
@@ -210,13 +211,9 @@ class Scenario:
         nothing: see `ok` and each answer's `checks`.
         """
         from bayesnet.language.fields import placed
-        from bayesnet.language.questions import Question
 
         answers = Answers()
-        usual = (
-            Question(decide=True) if self.network.utilities else Question(ask=tuple(self.network.variables))
-        )
-        for number, question in enumerate(self.questions or [usual]):
+        for number, question in enumerate(self.questions or [_usual(self.network)]):
             try:
                 answers.append(_answer(self.network, question, exact))
             except (ImpossibleEvidenceError, TooLargeError) as error:
@@ -277,8 +274,19 @@ def _question(model: Model, written: Any) -> Question:
     return question
 
 
+def _usual(network: Network) -> Question:
+    """What to answer for a file without questions."""
+    from bayesnet.language.questions import Question
+
+    steps = _USUAL_STEPS if network.is_temporal else None
+    if network.utilities:
+        return Question(decide=True, steps=steps)
+    return Question(ask=tuple((network.unroll(steps) if steps else network).variables), steps=steps)
+
+
 def _answer(network: Network, question: Question, exact: bool | None) -> Answer:
     network = network.with_parameters(question.set) if question.set else network
+    network = network.unroll(question.steps) if question.steps else network
     if question.decide:
         return _decided(network, question, exact)
     evidence, needed = question.evidence, question.needed

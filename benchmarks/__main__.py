@@ -13,6 +13,7 @@ SUITES = [
     "loading",
     "language",
     "decisions",
+    "sequences",
     "analysis",
     "cases",
     "drawing",

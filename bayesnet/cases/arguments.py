@@ -27,7 +27,7 @@ def amount(value: object, name: str) -> float:
     return float(value)
 
 
-def reading_options(model: Model, layout: Mapping[str, Any]) -> Options:
+def reading_options(model: Model, layout: Mapping[str, Any], by: Any = None) -> Options:
     """How to read a file of cases for this model."""
     given = {name: value for name, value in layout.items() if value is not None}
     for name in layout.keys() - LAYOUT:
@@ -39,4 +39,7 @@ def reading_options(model: Model, layout: Mapping[str, Any]) -> Options:
     for name, choices in {"empty_rows": ("keep", "skip"), "quotes": (True, False)}.items():
         if given.get(name, choices[0]) not in choices:
             raise BayesNetError(f"{name} is {quoted(given[name])}. Give {choices[0]!r} or {choices[1]!r}.")
-    return Options(model.labels, [variable.domain for variable in model.variables], **given)
+    # A blank row is a step, unless a column should say of which sequence.
+    usual = None if not model.time else "skip" if by else "keep"
+    model = model.first_step()
+    return Options(model.labels, [variable.domain for variable in model.variables], usual, **given)

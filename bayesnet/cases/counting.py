@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from bayesnet.cases.flat_tables import FlatTables
 from bayesnet.cases.inferred import InferredPart
 from bayesnet.inference.engine import Engine
 from bayesnet.model.conditionals import Array, flat_positions
+from bayesnet.model.graph import Model
 
 
 class Counter:
@@ -57,19 +58,24 @@ class Counter:
         counts, logs = self._part.infer(entries, self.codes, self.weights)
         return self.direct + counts, log_likelihood + float((self.weights * logs).sum())
 
+    @property
+    def needs_inference(self) -> bool:
+        return bool(len(self.weights))
+
+    def imagined(self, weight: float) -> Array:
+        """What so many cases would have counted, had they followed the present network exactly."""
+        from bayesnet.inference.batch import expected_counts
+
+        return self.flat.joined(
+            expected_counts(self.engine, (), np.empty((0, 1), np.int8), np.array([weight]))[0]
+        )
+
     def _visible(self, codes: Array, weights: Array | None = None) -> Array:
         model, states = self.flat.model, dict(zip(self.columns, codes, strict=True))
         counts = np.zeros(self.flat.size)
-        for v, rows in self.flat.tables.items():
-            family = (*model.parents[v], v)
-            if all(member in states for member in family):
-                own = [states[member] for member in family]
-                entries = flat_positions(own, (model.sizes[member] for member in family), codes.shape[1])
-                if weights is None:
-                    counts[self.flat.spans[v]] = np.bincount(entries, minlength=rows.size)
-                else:
-                    seen = np.min(own, axis=0) >= 0
-                    counts[self.flat.spans[v]] = np.bincount(entries[seen], weights[seen], rows.size)
+        for v in self.flat.tables:
+            if (own := family_counts(model, v, states, weights)) is not None:
+                counts[self.flat.spans[v]] = own
         return counts
 
     def _declared_logs(self, complete: Array) -> Array:
@@ -80,6 +86,21 @@ class Counter:
             if cases and not variable.conditional.counted:
                 logs += variable.conditional.log_chances([states[p] for p in model.parents[v]], states[v])
         return logs
+
+
+def family_counts(
+    model: Model, v: int, states: Mapping[int, Array], weights: Array | None = None
+) -> Array | None:
+    """A plain table's counts, from the cases that show its variable and all its parents, if any can."""
+    family, variable = (*model.parents[v], v), model.variables[v]
+    if not variable.conditional.counted or not all(member in states for member in family):
+        return None
+    own = [states[member] for member in family]
+    entries = flat_positions(own, (model.sizes[member] for member in family), len(own[0]))
+    if any(codes.min(initial=0) < 0 for codes in own):
+        seen = np.min(own, axis=0) >= 0
+        entries, weights = entries[seen], None if weights is None else weights[seen]
+    return np.bincount(entries, weights, variable.rows.size)
 
 
 def weighted_logs(counts: Array, entries: Array) -> float:

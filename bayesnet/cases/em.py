@@ -8,13 +8,29 @@ Roland's SQUAREM (2008). A leap is kept only if it raises the objective further.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from bayesnet.cases.counting import Counter, weighted_logs
+from bayesnet.cases.counting import weighted_logs
+from bayesnet.cases.flat_tables import FlatTables
 from bayesnet.model.conditionals import Array
 from bayesnet.progress import Progress
+
+
+class Counts(Protocol):
+    """What cases, or steps, say about the `flat` tables. `Counter` describes the rest."""
+
+    flat: FlatTables
+    direct: Array
+    visible: Array
+
+    @property
+    def needs_inference(self) -> bool: ...
+
+    def expected(self, entries: Array) -> tuple[Array, float]: ...
+
+    def imagined(self, weight: float) -> Array: ...
 
 
 class Point(NamedTuple):
@@ -40,7 +56,7 @@ class Climb(NamedTuple):
     converged: bool
 
 
-def evaluate(counter: Counter, prior: Array, entries: Array) -> Point:
+def evaluate(counter: Counts, prior: Array, entries: Array) -> Point:
     """One pass over the cases."""
     counts, log_likelihood = counter.expected(entries)
     counts = counts + prior
@@ -49,9 +65,7 @@ def evaluate(counter: Counter, prior: Array, entries: Array) -> Point:
     return Point(entries, log_likelihood, objective, support, following)
 
 
-def climb(
-    counter: Counter, prior: Array, start: Point, most: int, enough: float, progress: Progress
-) -> Climb:
+def climb(counter: Counts, prior: Array, start: Point, most: int, enough: float, progress: Progress) -> Climb:
     """Iterate from `start` until a step would shift at most `enough` cases, or `most` times."""
     objectives, point = [start.objective], start
     for point in _iterations(counter, prior, start):
@@ -62,7 +76,7 @@ def climb(
     return Climb(point, tuple(objectives), True)
 
 
-def _iterations(counter: Counter, prior: Array, point: Point) -> Iterator[Point]:
+def _iterations(counter: Counts, prior: Array, point: Point) -> Iterator[Point]:
     """The best point after each pass. Ends if a step lowers the objective, which only rounding can do."""
     longest = 4.0
     while True:

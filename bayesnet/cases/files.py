@@ -14,7 +14,7 @@ from bayesnet.data.reading import check_options, read_tables
 from bayesnet.display import counted, encodable, listed, printable
 from bayesnet.extras import require
 from bayesnet.inference.engine import Engine
-from bayesnet.outputs import AnyPath, protect_inputs
+from bayesnet.outputs import AnyPath
 from bayesnet.progress import Progress
 
 
@@ -52,7 +52,7 @@ def score_file(
     layout: Mapping[str, Any],
 ) -> ScoreReport:
     require("polars", "data")
-    from bayesnet.cases.folders import is_one_file, score_parts
+    from bayesnet.cases.folders import is_one_file, protect_cases, score_parts
     from bayesnet.data.parquet import parquet_parts, read_parts
     from bayesnet.data.writing import write_cases
 
@@ -60,9 +60,7 @@ def score_file(
     skipped: list[str] = []
     in_parts = cases.is_dir() or scheduler is not None
     parts = parquet_parts(cases, skipped) if in_parts else []
-    # Links may lead out of the folder, to files and folders that are inputs too.
-    folders = {part.path.parent for part in parts if cases.is_dir()}
-    protect_inputs([output], [cases, *folders, *(part.path for part in parts)])
+    protect_cases(output, cases)
     if in_parts:
         check_options(options, "Parquet")
     if scheduler is not None or (in_parts and not is_one_file(output)):

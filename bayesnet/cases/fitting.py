@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
 from bayesnet.cases.arguments import amount, reading_options, whole_number
 from bayesnet.cases.choices import Choices
 from bayesnet.cases.counting import Counter
-from bayesnet.cases.em import Climb, climb, evaluate
+from bayesnet.cases.em import Climb, Counts, climb, evaluate
 from bayesnet.cases.matching import Matcher
 from bayesnet.data.dataset import Dataset, Place, joined
 from bayesnet.data.reading import read_tables
@@ -25,8 +25,12 @@ from bayesnet.model.conditionals import Array
 from bayesnet.model.evidence import NO_EVIDENCE
 from bayesnet.model.graph import Model
 from bayesnet.model.labels import loose
+from bayesnet.model.time import needs_time
 from bayesnet.model.variable import Variable
 from bayesnet.progress import Progress
+
+if TYPE_CHECKING:
+    from bayesnet.temporal.sequences import Steps
 
 # The random share of EM's starting tables. Without it, hidden states stay alike and zeros stay zero.
 _JITTER = 0.1
@@ -94,52 +98,104 @@ def fit(
     settings: Settings,
     blank: Any,
     ignore: Any,
+    by: Any,
     progress: Progress,
     layout: Mapping[str, Any],
 ) -> tuple[Engine, FitReport]:
     """An engine for the learnt network, and the report. Holds a few bytes per cell."""
     model = engine.model
+    if by and not model.time:
+        raise needs_time("by")
     skipped: list[str] = []
-    tables = read_tables(cases, reading_options(model, layout), skipped, progress)
-    matcher = Matcher(model, first := next(tables), blank, ignore)
-    observed, codes, place = _observed(model, joined(map(matcher.dataset, chain([first], tables))))
-    choices = Choices(engine)
-    lots = choices.lot_logs(observed, codes, (), place)
-    # The cases say nothing about a variable that has nothing observed at or below it.
-    relevant = upstream(choices.engine.model, NO_EVIDENCE, observed)
-    learnt: dict[str, Variable] = {}
-    impossible, inferred = np.empty(0, int), False
-    log_likelihood, converged = 0.0, True
-    objectives: tuple[float, ...] = (0.0,)
-    if relevant:
-        counter = _counter(choices.engine, relevant, observed, codes)
-        impossible, inferred = counter.impossible, bool(len(counter.weights))
-        top, objectives, converged = _learn(counter, settings, settings.tolerance * codes.shape[1], progress)
-        log_likelihood = top.log_likelihood - float(lots.sum() - lots[impossible].sum())
-        variables = (counter.flat.variable_with(v, top.entries) for v in counter.flat.tables)
-        learnt = {variable.name: variable for variable in variables}
+    tables = read_tables(cases, reading_options(model, layout, by), skipped, progress)
+    tables = chain([first := next(tables)], tables)
+    if model.time:
+        from bayesnet.cases.steps import StepReader
 
-    seen = set(observed)
+        matcher = (reader := StepReader(model, first, by, blank, ignore)).matcher
+        found, unused = _from_steps(engine, reader.read(tables).steps, settings, progress), reader.unused
+    else:
+        matcher = Matcher(model, first, blank, ignore)
+        found = _from_cases(engine, joined(map(matcher.dataset, tables)), settings, progress)
+        unused = matcher.unused
+
+    names = model.labels.names[: model.own]
     report = FitReport(
-        method="EM" if inferred else "counting",
-        rows=codes.shape[1],
-        impossible_rows=len(impossible),
-        iterations=len(objectives) - 1,
-        converged=converged,
-        log_likelihood=log_likelihood,
-        objectives=objectives,
-        hidden=tuple(model.labels.names[v] for v in relevant if v not in seen),
-        kept=tuple(name for name in model.labels.names if name not in learnt),
-        unused_columns=matcher.unused,
+        method="EM" if found.by_em else "counting",
+        rows=found.rows,
+        impossible_rows=found.impossible,
+        iterations=len(found.objectives) - 1,
+        converged=found.converged,
+        log_likelihood=found.log_likelihood,
+        objectives=found.objectives,
+        hidden=tuple(names[v] for v in found.hidden),
+        kept=tuple(name for name in names if name not in found.variables and name not in found.first),
+        unused_columns=unused,
         skipped=tuple(skipped),
     )
     matcher.warn()
-    if len(impossible):
-        broken = f"{len(impossible):,} of {report.rows:,} rows break a rule or a gate of this network"
-        warn(f"{broken}, and were left out. The first: {place(int(impossible[0]))}.")
-    if not converged:
+    if found.impossible:
+        broken = f"{found.impossible:,} of {report.rows:,} rows break a rule or a gate of this network"
+        warn(f"{broken}, and were left out. The first: {found.first_impossible}.")
+    if not found.converged:
         warn(f"EM had not converged after {report.iterations} iterations. Allow more, or a wider tolerance.")
-    return engine.with_model(_with_learnt(model, learnt)), report
+    return engine.with_model(_with_learnt(model, found.variables, found.first)), report
+
+
+class _Learnt(NamedTuple):
+    """By default, what rows that say nothing give."""
+
+    rows: int
+    variables: Mapping[str, Variable] = {}
+    first: Mapping[str, Variable] = {}  # the definitions at step 1
+    hidden: Sequence[int] = ()
+    by_em: bool = False
+    log_likelihood: float = 0.0
+    objectives: tuple[float, ...] = (0.0,)
+    converged: bool = True
+    impossible: int = 0
+    first_impossible: str = ""
+
+
+def _from_cases(engine: Engine, cases: Dataset, settings: Settings, progress: Progress) -> _Learnt:
+    observed, codes, place = _observed(engine.model, cases)
+    choices, rows = Choices(engine), codes.shape[1]
+    lots = choices.lot_logs(observed, codes, (), place)
+    # The cases say nothing about a variable that has nothing observed at or below it.
+    if not (relevant := upstream(choices.engine.model, NO_EVIDENCE, observed)):
+        return _Learnt(rows)
+    counter = _counter(choices.engine, relevant, observed, codes)
+    top, objectives, converged = _learn(counter, settings, settings.tolerance * rows, progress)
+    variables, impossible = (
+        [counter.flat.variable_with(v, top.entries) for v in counter.flat.tables],
+        counter.impossible,
+    )
+    return _Learnt(
+        rows,
+        {variable.name: variable for variable in variables},
+        {},
+        sorted(set(relevant).difference(observed)),
+        counter.needs_inference,
+        top.log_likelihood - float(lots.sum() - lots[impossible].sum()),
+        objectives,
+        converged,
+        len(impossible),
+        place(int(impossible[0])) if len(impossible) else "",
+    )
+
+
+def _from_steps(engine: Engine, steps: Steps, settings: Settings, progress: Progress) -> _Learnt:
+    from bayesnet.cases.step_counting import StepCounter
+
+    if not (rows := len(steps.firsts)) or not steps.codes:
+        return _Learnt(rows)
+    counter = StepCounter(engine, steps)
+    top, objectives, converged = _learn(counter, settings, settings.tolerance * rows, progress)
+    hidden = [v for v in counter.relevant if v not in steps.codes]
+    later, first = counter.learnt(top.entries)
+    return _Learnt(
+        rows, later, first, hidden, counter.needs_inference, top.log_likelihood, objectives, converged
+    )
 
 
 def _observed(model: Model, cases: Dataset) -> tuple[list[int], Array, Place]:
@@ -159,20 +215,16 @@ def _counter(engine: Engine, relevant: Sequence[int], observed: list[int], codes
 
 
 @np.errstate(under="ignore")
-def _learn(counter: Counter, settings: Settings, enough: float, progress: Progress) -> Climb:
-    flat, engine = counter.flat, counter.engine
+def _learn(counter: Counts, settings: Settings, enough: float, progress: Progress) -> Climb:
+    flat = counter.flat
     present = flat.joined(flat.tables)
     if settings.pseudocount is None:
         prior = present * flat.row_totals(np.ones_like(present))
     else:
         prior = np.full(len(present), settings.pseudocount)
     if settings.prior_weight:
-        from bayesnet.inference.batch import expected_counts
-
-        # What that many cases would have counted, had they followed the present network exactly.
-        blank = np.empty((0, 1), np.int8)
-        prior += flat.joined(expected_counts(engine, (), blank, np.array([settings.prior_weight]))[0])
-    if not len(counter.weights):
+        prior += counter.imagined(settings.prior_weight)
+    if not counter.needs_inference:
         top = evaluate(counter, prior, flat.normalised(counter.direct + prior, present))
         return Climb(top, (top.objective,), True)
 
@@ -192,16 +244,31 @@ def _learn(counter: Counter, settings: Settings, enough: float, progress: Progre
     return result._replace(top=top._replace(entries=np.where(idle, present, top.entries)))
 
 
-def _with_learnt(model: Model, learnt: Mapping[str, Variable]) -> Model:
-    """The model with its new tables, and without the declarations, parameters and answers they outdate."""
-    if not learnt:
-        return model
-    outdated = {v.declaration.name for v in model.variables if v.declaration and v.name in learnt}
-    variables = tuple(
+def _updated(variables: Collection[Variable], learnt: Mapping[str, Variable]) -> list[Variable]:
+    """The copies of a `repeat` lose their declaration together."""
+    outdated = {v.declaration.name for v in variables if v.declaration and v.name in learnt}
+    return [
         learnt.get(v.name)
         or (replace(v, declaration=None) if v.declaration and v.declaration.name in outdated else v)
-        for v in model.variables
-    )
+        for v in variables
+    ]
+
+
+def _with_learnt(model: Model, learnt: Mapping[str, Variable], first: Mapping[str, Variable]) -> Model:
+    """The model with its new tables, and without the declarations, parameters and answers they outdate."""
+    if not learnt and not first:
+        return model
+    time = model.time
+    if time:
+        # Copies that no longer share their first definition cannot share a declaration either.
+        later = {
+            v.name: replace(v, declaration=None)
+            for v in model.variables
+            if v.name in first and v.declaration and "repeat" in v.declaration.body
+        }
+        learnt = {**later, **learnt}
+        time = time._replace(first={own.name: own for own in _updated(time.first.values(), first)})
+    variables = tuple(_updated(model.variables, learnt))
     asked = [
         value
         for q in model.questions
@@ -210,7 +277,7 @@ def _with_learnt(model: Model, learnt: Mapping[str, Variable]) -> Model:
         if loose(key) in _ASKING
     ]
     is_asked = any(word in model.parameters for word in NAME.findall(str(asked)))
-    model = replace(model, variables=variables)
+    model = replace(model, variables=variables, time=time)
     if not is_asked and not any(own.parameters for own in model.declarations()):
         model = replace(model, parameters={}, written_parameters={})
     questions = tuple(

@@ -10,7 +10,7 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,12 +18,12 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from bayesnet.cases.scoring import Scorer, Tally
-from bayesnet.data.parquet import PARQUET, Part, read_parts
+from bayesnet.data.parquet import PARQUET, Part, parquet_parts, read_parts
 from bayesnet.data.writing import SEPARATORS, write_cases, write_parquet
 from bayesnet.display import printable, quoted
 from bayesnet.errors import BayesNetError, warn
 from bayesnet.extras import require
-from bayesnet.outputs import copy_access, scratch_beside
+from bayesnet.outputs import copy_access, protect_inputs, scratch_beside
 from bayesnet.progress import Progress
 
 CONNECT_SECONDS = 10
@@ -53,6 +53,24 @@ class Job(NamedTuple):
 def is_one_file(output: Path) -> bool:
     """Whether the output's name asks for a single file rather than a folder."""
     return output.suffix.lower() in (*SEPARATORS, *PARQUET) and not output.is_dir()
+
+
+def protect_cases(output: Path, cases: Path) -> None:
+    """Refuse an output that would replace the cases. Links may lead out of a folder, to inputs too."""
+    files = [part.path for part in parquet_parts(cases, [])] if cases.is_dir() else []
+    protect_inputs([output], [cases, *{file.parent for file in files}, *files])
+
+
+def write_results(frames: Iterable[pl.DataFrame], output: Path) -> None:
+    """Write a file; or, if the name is that of a folder, the one Parquet file in it."""
+    if is_one_file(output) or (output.suffix and not output.is_dir()):
+        write_cases(frames, output)
+        return
+    _check_replaceable(output)
+    with scratch_beside(output) as (target, scratch):
+        with (written := scratch / "results.parquet").open("wb") as out:
+            write_parquet(frames, out, _MARK)
+        _publish({"part-0.parquet": written}, scratch, target)
 
 
 def score_parts(

@@ -36,9 +36,9 @@ class Matcher:
         self, model: Model, first: Table, blank: Any, ignore: Any, targets: Sequence[int] = ()
     ) -> None:
         self._model = model
-        self._blanks = None if blank is None else {"", *map(loose, _texts(blank))}
+        self._blanks = None if blank is None else {"", *map(loose, texts(blank))}
         names = Labels(map(str, first.names + first.index_names))
-        ignored = {names.names[names.position(name, "a column to ignore")] for name in _texts(ignore)}
+        ignored = {names.names[names.position(name, "a column to ignore")] for name in texts(ignore)}
         others = {column: name for column, name in enumerate(names.names) if name not in ignored}
         found = paired(model.labels, others)
         for column in found.values():
@@ -160,17 +160,17 @@ class Matcher:
     def _with_states(self, table: Table, columns: dict[int, str], absent: Iterable[int]) -> Iterator[int]:
         """The columns of text that hold states of an absent variable."""
         sample = table.slice(0, _SAMPLE) if len(table.frame) > _SAMPLE else table
-        texts = sorted(columns.keys() & sample.text_columns())
-        variables = [self._model.variables[v] for v in absent] if texts else []
+        wordy = sorted(columns.keys() & sample.text_columns())
+        variables = [self._model.variables[v] for v in absent] if wordy else []
         by_word = {loose(s): variable for variable in variables for s in variable.states if s[:1].isalpha()}
-        for column in texts:
+        for column in wordy:
             if found := _column(sample, column):
                 variable = next(filter(None, (by_word.get(loose(str(v))) for v in found.states[0])), None)
                 if variable and self._holds_states(found, variable):
                     yield column
 
 
-def _texts(values: Any) -> list[str]:
+def texts(values: Any) -> list[str]:
     """One value or several, as text."""
     return [] if values is None else list(map(str, values if is_several(values) else [values]))
 

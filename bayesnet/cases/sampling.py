@@ -55,19 +55,20 @@ def sample_file(
     from bayesnet.data.writing import write_cases
 
     def frames(n: int) -> Iterator[Any]:
-        for number, codes in enumerate(blocks(engine, n, evidence, seed), 1):
+        done = 0
+        for codes in blocks(engine, n, evidence, seed):
             yield make(codes)
-            progress(min(1, number * _BLOCK / max(n, 1)))
+            progress((done := done + codes.shape[1]) / max(n, 1))
 
     write_cases(frames(whole_number(n, "n")), Path(output))
 
 
 def _columns(model: Model) -> dict[str, tuple[str, ...] | Array]:
-    return {variable.name: _values(variable.domain) for variable in model.variables[: model.own]}
+    return {variable.name: column_values(variable.domain) for variable in model.variables[: model.own]}
 
 
 @lru_cache(maxsize=4096)
-def _values(domain: Domain) -> tuple[str, ...] | Array:
+def column_values(domain: Domain) -> tuple[str, ...] | Array:
     """What a column holds for each state: its number if that finds the state again, or else its label."""
     if not domain.numbers or not all(-(2**63) <= n < 2**63 for n in domain.numbers):
         return domain.names
@@ -83,6 +84,11 @@ def blocks(engine: Engine, n: int, evidence: Evidence, seed: int | None) -> Iter
     entropy = None if seed is None else whole_number(seed, "seed")
     random = np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=tuple(b"cases")))
     engine.factors.refuse_decisions([v for v in model.decisions if v not in evidence.do])
+    if model.time:
+        from bayesnet.temporal.drawing import drawn_steps
+
+        yield from drawn_steps(model, n, evidence.do, random, code_type(max(model.sizes)))
+        return
     samplers: dict[int, Sampler] = {}
     for start in range(0, max(n, 1), _BLOCK):
         count = min(_BLOCK, n - start)

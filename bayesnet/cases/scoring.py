@@ -12,14 +12,14 @@ import numpy as np
 from bayesnet.cases.choices import Choices
 from bayesnet.cases.matching import Matcher
 from bayesnet.data.dataset import BLANK
-from bayesnet.data.frames import Table, is_a, table_of, tables_of
+from bayesnet.data.frames import Table, is_a, lazily, table_of, tables_of
 from bayesnet.display import listed, quoted
 from bayesnet.errors import BayesNetError, warn
 from bayesnet.inference.engine import Engine
 from bayesnet.model.graph import Model
 
 LOG_PROBABILITY = "log_probability"
-_RESULTS_AT_ONCE = 2**21
+RESULTS_AT_ONCE = 2**21
 
 
 @dataclass
@@ -52,8 +52,8 @@ class Scorer:
         self.choices = Choices(engine)
         self.targets = tuple(targets)
         self.matcher = Matcher(engine.model, first, blank, ignore, targets)
-        self.added = _result_names(engine.model, targets)
-        self.read_names, self.names = first.names, _renamed(first.names, self.added)
+        self.added = result_names(engine.model, targets)
+        self.read_names, self.names = first.names, renamed_columns(first.names, self.added)
 
     def __call__(self, table: Table, tally: Tally) -> Any:
         """The frame with its results. Its rows are added to `tally`."""
@@ -75,16 +75,19 @@ class Scorer:
 
     def stream(self, tables: Iterable[Table], tally: Tally) -> Iterator[Any]:
         """The scored tables, cut short enough that targets with many states do not fill the memory."""
-        rows = max(1, _RESULTS_AT_ONCE // len(self.added))
+        rows = max(1, RESULTS_AT_ONCE // len(self.added))
         for table in tables:
             for start in range(0, max(1, len(table.frame)), rows):
                 yield self(table.slice(start, rows), tally)
 
     def warn(self) -> None:
         self.matcher.warn()
-        pairs = zip(self.read_names, self.names, strict=True)
-        if renamed := [f"{old} to {new}" for old, new in pairs if old is not new]:
-            warn(f"Columns that had the name of a result were renamed: {listed(renamed)}.")
+        warn_of_renamed(self.read_names, self.names)
+
+
+def warn_of_renamed(before: Sequence[Any], after: Sequence[Any]) -> None:
+    if renamed := [f"{old} to {new}" for old, new in zip(before, after, strict=True) if old is not new]:
+        warn(f"Columns that had the name of a result were renamed: {listed(renamed)}.")
 
 
 def score(engine: Engine, frame: Any, targets: Sequence[int], blank: Any, ignore: Any) -> Any:
@@ -113,19 +116,15 @@ def _score_partition(partition: Any, scorer: Scorer) -> Any:
 
 
 def _score_lazily(frame: Any, scorer: Scorer, schema: Any) -> Any:
-    from polars.io.plugins import register_io_source
-
-    def batches(columns: list[str] | None, predicate: Any, most: int | None, _size: object) -> Iterator[Any]:
+    def frames(most: int | None) -> Iterator[Any]:
         tally = Tally()
-        for scored in scorer.stream(tables_of(frame if most is None else frame.head(most)), tally):
-            scored = scored if predicate is None else scored.filter(predicate)
-            yield scored if columns is None else scored[:, columns]
+        yield from scorer.stream(tables_of(frame if most is None else frame.head(most)), tally)
         tally.warn()
 
-    return register_io_source(batches, schema=schema)
+    return lazily(frames, schema)
 
 
-def _result_names(model: Model, targets: Sequence[int]) -> list[str]:
+def result_names(model: Model, targets: Sequence[int]) -> list[str]:
     variables = [model.variables[target] for target in targets]
     names = [f"{variable.name}={state}" for variable in variables for state in variable.states]
     for name, count in Counter(names).items():
@@ -134,13 +133,13 @@ def _result_names(model: Model, targets: Sequence[int]) -> list[str]:
     return [*names, LOG_PROBABILITY]
 
 
-def _renamed(names: Sequence[Any], results: Sequence[str]) -> list[Any]:
-    """`names`, with `_previous` added to any that is also the name of a result."""
+def renamed_columns(names: Sequence[Any], results: Sequence[str], suffix: str = "_previous") -> list[Any]:
+    """`names`, with the suffix added to any that is also the name of a result."""
     needed, taken, kept = set(results), {*names, *results}, []
     for name in names:
         if name in needed:
             while name in taken:
-                name += "_previous"
+                name += suffix
             taken.add(name)
         kept.append(name)
     return kept

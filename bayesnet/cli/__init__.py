@@ -47,6 +47,7 @@ COMMANDS = {
     "independent": Entry("analysis", "independent", "Say whether the arrows make variables independent."),
     "plan": Entry("query", "plan", "Print what a query would cost, without running it."),
     "score": Entry("cases", "score", "Add posteriors to each row of a file of cases."),
+    "track": Entry("cases", "track", "Filter, smooth or forecast a file with a row per step."),
     "sample": Entry("cases", "sample", "Draw random cases."),
     "fit": Entry("cases", "fit", "Learn the tables from cases."),
     "convert": Entry("convert", "convert", "Write a network in another format."),

@@ -1,4 +1,4 @@
-"""The commands score, sample and fit."""
+"""The commands score, track, sample and fit."""
 
 from __future__ import annotations
 
@@ -33,6 +33,11 @@ _READING_OPTIONS = (
 )
 
 
+_by_option = click.option(
+    "--by", multiple=True, metavar="COLUMN", help="A column that tells sequences apart."
+)
+
+
 def _output_option(text: str) -> Callable[[Command], Command]:
     return click.option("--output", "-o", required=True, type=Path, metavar="OUT", help=text)
 
@@ -61,6 +66,37 @@ def score(net: Network, cases: Path, targets: tuple[str, ...], output: Path, **o
     click.echo(report)
 
 
+@click.command(cls=NetworkCommand)
+@click.argument("cases", type=Path)
+@click.option("--target", "-t", "targets", multiple=True, metavar="NAME", help="A variable to follow.")
+@_output_option("A .csv, .tsv or .parquet file, or a folder.")
+@_by_option
+@click.option("--smooth", is_flag=True, help="Use the later steps too.")
+@click.option("--forecast", type=click.IntRange(1), metavar="N", help="Write the N steps after the last.")
+@click.option("--path", is_flag=True, help="Write the states of the most probable history.")
+@click.option("--chart", type=Path, metavar="FILE", help="Also chart the first target against time.")
+@_reading_options
+def track(
+    net: Network, cases: Path, targets: tuple[str, ...], output: Path, chart: Path | None, **options: Any
+) -> None:
+    """Follow a temporal network through CASES, which has a row for each step, in order.
+
+    Each row gains the targets' posteriors given the rows so far, and its log_probability. CASES is read as
+    `score` reads it. A blank row is a step.
+    """
+    protect([output, *filter(None, [chart])], cases)
+    if chart:
+        from bayesnet.render.timeline import check_chart
+
+        check_chart(chart, targets, options["path"])
+    with progress_bar("Tracking") as progress:
+        report = net.track_file(cases, output, targets, **options, progress=progress)
+    click.echo(report)
+    if chart:
+        net.chart(report.read(), targets[0], options["by"]).save(chart)
+        click.echo(f"Wrote {printable(str(chart))}")
+
+
 @click.command(cls=EvidenceCommand)
 @click.option("-n", "--rows", "n", type=click.IntRange(0), default=1000, show_default=True, help="How many.")
 @_output_option("A .csv, .tsv or .parquet file.")
@@ -77,6 +113,7 @@ def sample(net: Network, evidence: dict[str, Any], n: int, output: Path, seed: i
 @click.command(cls=NetworkCommand)
 @click.argument("cases", type=Path)
 @_output_option("The learnt network, in the format that the extension names.")
+@_by_option
 @click.option("--pseudocount", type=float, help="Added to every count. Default: follows the tables.")
 @click.option("--prior-weight", type=float, default=0, help="How many cases the present tables are worth.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="For EM's start.")

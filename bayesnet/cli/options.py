@@ -27,6 +27,7 @@ from bayesnet.inference.certainty import nearest_float
 from bayesnet.language.expressions.syntax import NAME
 from bayesnet.language.posing import as_mapping
 from bayesnet.model.graph import Model
+from bayesnet.model.time import needs_steps
 from bayesnet.model.variable import Variable
 from bayesnet.network import Network, engine_of, load
 from bayesnet.outputs import AnyPath, protect_inputs
@@ -56,20 +57,25 @@ _work_option = click.option(
 )
 
 
+_unroll_option = click.option(
+    "--unroll", type=click.IntRange(1), metavar="STEPS", help="Unroll a temporal network: Rain_1, Rain_2…"
+)
+
+
 def limit_options(command: Command) -> Command:
     """Adds `memory_limit` and `work_limit`, for `adjusted`."""
     return _memory_option(_work_option(command))
 
 
 class NetworkCommand(click.Command):
-    """A command that turns FILE, --set and the limits into its function's argument `net`."""
+    """A command that turns FILE, --set, --unroll and the limits into its function's argument `net`."""
 
     callback: Command
 
     def __init__(self, **attributes: Any) -> None:
         super().__init__(**attributes)
         self.params.insert(0, click.Argument(["file"]))
-        for add_option in (set_option, _memory_option, _work_option):
+        for add_option in (set_option, _unroll_option, _memory_option, _work_option):
             add_option(self)
 
     def open_network(self, ctx: click.Context, file: str) -> Network:
@@ -79,6 +85,7 @@ class NetworkCommand(click.Command):
         rest = dict(ctx.params)
         net = self.open_network(ctx, rest.pop("file"))
         net = adjusted(net, rest.pop("settings"), rest.pop("memory_limit"), rest.pop("work_limit"))
+        net = net.unroll(steps) if (steps := rest.pop("unroll")) else net
         return ctx.invoke(self.callback, net=net, **rest)
 
 
@@ -150,6 +157,8 @@ def read_pairs(net: Network, texts: Iterable[str], flag: str) -> dict[str, Any]:
     """
     read = _READERS.get(flag, _states)
     model = engine_of(net).model
+    if model.time and texts and flag != "--do":
+        raise needs_steps()
     found: dict[str, Any] = {}
     for text in texts:
         splits = [(text[: sign.start()], text[sign.end() :]) for sign in re.finditer("=", text)]

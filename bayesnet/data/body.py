@@ -52,7 +52,8 @@ class Body:
                 raise self._doubt(numbers[0], "this may be part of the header", "first_row", numbers[0] + 1)
         self._ids = _ids(head, rows[1:] if self._units else rows)
         # Text tells an empty line from a row of blank cells. In a workbook, an empty row could be either.
-        self._empty_rows = options.empty_rows or ("skip" if self._ids else "keep" if has_lines else None)
+        usual = options.usual_empty_rows or ("keep" if has_lines else None)
+        self._empty_rows = options.empty_rows or ("skip" if self._ids else usual)
 
     def cases(self, frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         """The frames without the rows that are no cases. There must be one frame at least."""

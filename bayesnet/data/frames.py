@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from importlib import import_module
@@ -54,6 +54,8 @@ def _enum(states: tuple[str, ...]) -> Any:
 
 class Table:
     """Rows in a polars DataFrame. The other libraries' frames offer the same methods."""
+
+    library = "polars"
 
     def __init__(
         self, frame: Any, place: Place | None = None, advice: str = "", commas: bool = False
@@ -126,9 +128,23 @@ class Table:
         """The frame with its columns called `names`, and more after them. NaN becomes null."""
         import polars as pl
 
+        return self._beside(names, [pl.Series(name, own, nan_to_null=True) for name, own in added.items()])
+
+    def with_states(self, names: Sequence[Any], states: Mapping[str, Any], codes: Sequence[Array]) -> Any:
+        """The same with more columns of states, as `frame_maker` makes them."""
+        return self._beside(names, frame_maker(self.library, states)(codes)) if states else self.frame
+
+    def emptied(self, count: int, kept: Sequence[int], rows: Array) -> Table:
+        """So many blank rows, except that the `kept` columns have the cells of these `rows`."""
+        cells = enumerate(self.frame.get_columns())
+        return Table(
+            type(self.frame)([own.gather(rows) if c in kept else own.clear(count) for c, own in cells])
+        )
+
+    def _beside(self, names: Sequence[Any], more: Any) -> Any:
         renamed = {old: new for old, new in zip(self.names, names, strict=True) if old != new}
-        more = [pl.Series(name, values, nan_to_null=True) for name, values in added.items()]
-        return self.frame.rename(renamed).hstack(more)
+        frame = self.frame.rename(renamed) if renamed else self.frame
+        return frame.hstack(more) if self.names else type(frame)(more)
 
 
 def _signed(states: Sequence[Any]) -> Any:
@@ -156,6 +172,8 @@ def _factorized(column: pl.Series, name: str) -> Encoded:
 class ArrowTable(Table):
     """A pyarrow Table or RecordBatch."""
 
+    library = "pyarrow"
+
     def _cells(self, column: int) -> Any:
         return require("polars", "data").from_arrow(self.frame.select([column])).to_series()
 
@@ -172,14 +190,28 @@ class ArrowTable(Table):
     def extended(self, names: Sequence[Any], added: Mapping[str, Array]) -> Any:
         import pyarrow as pa
 
+        return self._beside(names, pa.table({n: pa.array(own, from_pandas=True) for n, own in added.items()}))
+
+    def emptied(self, count: int, kept: Sequence[int], rows: Array) -> Table:
+        import pyarrow as pa
+
+        cells = enumerate(self.frame.columns)
+        arrays = [own.take(rows) if c in kept else pa.nulls(count, own.type) for c, own in cells]
+        return ArrowTable(type(self.frame).from_arrays(arrays, schema=self.frame.schema))
+
+    def _beside(self, names: Sequence[Any], more: Any) -> Any:
+        import pyarrow as pa
+
         fields = [field.with_name(name) for field, name in zip(self.frame.schema, names, strict=True)]
-        fields += [pa.field(name, pa.float64()) for name in added]
-        arrays = [*self.frame.columns, *(pa.array(values, from_pandas=True) for values in added.values())]
-        return type(self.frame).from_arrays(arrays, schema=pa.schema(fields, self.frame.schema.metadata))
+        arrays = [*self.frame.columns, *(own.combine_chunks() for own in more.columns)]
+        schema = pa.schema([*fields, *more.schema], self.frame.schema.metadata)
+        return type(self.frame).from_arrays(arrays, schema=schema)
 
 
 class PandasTable(Table):
     """A pandas DataFrame, whose rows are known by their index."""
+
+    library = "pandas"
 
     def __init__(self, frame: Any) -> None:
         index = frame.index
@@ -213,8 +245,26 @@ class PandasTable(Table):
     def extended(self, names: Sequence[Any], added: Mapping[str, Array]) -> Any:
         import pandas as pd
 
+        return self._beside(names, pd.DataFrame(added, copy=False))
+
+    def emptied(self, count: int, kept: Sequence[int], rows: Array) -> Table:
+        import pandas as pd
+
+        # The rows are numbered on from the last, unless the index tells the sequences apart.
+        frame = self.frame.iloc[:0].reset_index(drop=True).reindex(pd.RangeIndex(count) + len(self.frame))
+        for column in kept:
+            if column < len(self.names):
+                frame.isetitem(column, self._cells(column).array.take(rows))
+        if levels := [self._cells(column).iloc[rows] for column in kept if column >= len(self.names)]:
+            frame = frame.set_index(levels)
+        return PandasTable(frame)
+
+    def _beside(self, names: Sequence[Any], more: Any) -> Any:
+        import pandas as pd
+
         frame = self.frame if list(names) == self.names else self.frame.set_axis(names, axis=1)
-        joined = pd.concat([frame, pd.DataFrame(added, index=frame.index, copy=False)], axis=1)
+        more.index = frame.index
+        joined = pd.concat([frame, more], axis=1)
         joined.attrs = frame.attrs
         return joined.rename_axis(columns=frame.columns.name)
 
@@ -284,7 +334,20 @@ def tables_of(frame: Any) -> Iterator[Table]:
         yield table_of(frame)
 
 
-def frame_maker(backend: str, states: Mapping[str, tuple[str, ...] | Array]) -> Callable[[Array], Any]:
+def lazily(frames: Callable[[int | None], Iterable[pl.DataFrame]], schema: Any) -> pl.LazyFrame:
+    """A lazy frame of the `frames`, which are told how many rows are wanted, if not all."""
+    from polars.io.plugins import register_io_source
+
+    def batches(columns: list[str] | None, predicate: Any, most: int | None, _size: object) -> Iterator[Any]:
+        for frame in frames(most):
+            frame = frame if most is None else frame.head(most)
+            frame = frame if predicate is None else frame.filter(predicate)
+            yield frame if columns is None else frame[:, columns]
+
+    return register_io_source(batches, schema=schema)
+
+
+def frame_maker(backend: str, states: Mapping[str, tuple[str, ...] | Array]) -> Callable[[Any], Any]:
     """A function from codes to a frame of this library. Labels make a categorical column; numbers do not."""
     if backend == "polars":
         pl = require("polars", "data")

@@ -34,6 +34,7 @@ class Options(NamedTuple):
 
     variables: Labels = Labels(())
     states: Sequence[Domain] = ()
+    usual_empty_rows: str | None = None  # what `empty_rows` is if neither the caller nor an id column says
     sheet: str | None = None
     header_row: int | None = None  # rows count from 1, as in a spreadsheet
     first_row: int | None = None
@@ -54,7 +55,7 @@ class Options(NamedTuple):
         return self.is_state(variable, cell) or looks_missing(cell) or not cell.strip()
 
 
-LAYOUT = Options._fields[2:]
+LAYOUT = Options._fields[3:]
 
 
 def flag(name: str, value: object = "") -> str:

@@ -14,6 +14,7 @@ from bayesnet.display import quoted
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.formats.writing import has_plain_bins, row_lists, spells_bins
 from bayesnet.language.builder import FORMAT_VERSION
+from bayesnet.language.declarations import FIRST_KEYS
 from bayesnet.language.ranges import is_short
 from bayesnet.model.conditionals import ROW_TOLERANCE, Array, Table
 from bayesnet.model.domains import YES_NO
@@ -54,19 +55,31 @@ def _fields(fields: Mapping[str, Any]) -> Section:
 
 
 def _declarations(model: Model) -> Iterator[tuple[str, Section]]:
-    written = set()
-    for variable, parents in zip(model.variables, model.parents, strict=True):
-        if variable.declaration is None:
-            yield variable.name, _fields(_body(variable, [model.variables[parent] for parent in parents]))
-        elif variable.declaration.name not in written:  # the copies of a `repeat` share one
-            written.add(variable.declaration.name)
-            yield variable.declaration.name, _fields(variable.declaration.body)
-    for utility in model.utilities:
-        if utility.declaration is None:
-            yield utility.name, _fields(_amounts(utility, model))
-        elif utility.declaration.name not in written:
-            written.add(utility.declaration.name)
-            yield utility.declaration.name, _fields(utility.declaration.body)
+    written, time = set(), model.time
+    is_marked = bool(time and (time.earlier or time.constants or time.first or time.first_utilities))
+    nodes: list[Variable | Utility] = [*model.variables[: model.own], *model.utilities]
+    for own in nodes:
+        name = own.declaration.name if own.declaration else own.name
+        if name not in written:  # the copies of a `repeat` share one declaration
+            written.add(name)
+            body = _written(own, model)
+            if time and (own.name in time.constants or not is_marked):
+                body, is_marked = {**body, "constant": "yes" if own.name in time.constants else "no"}, True
+            if time and (first := time.first.get(own.name) or time.first_utilities.get(own.name)):
+                keys = {
+                    key: value for key, value in _written(first, model).items() if key in FIRST_KEYS.names
+                }
+                if first.declaration or not (isinstance(first, Variable) and first.is_decision):
+                    body = {**body, "first": _fields(keys)}
+            yield name, _fields(body)
+
+
+def _written(own: Variable | Utility, model: Model) -> Mapping[str, Any]:
+    if own.declaration:
+        return own.declaration.body
+    if isinstance(own, Utility):
+        return _amounts(own, model)
+    return _body(own, [model.variables[model.labels.positions[parent]] for parent in own.parents])
 
 
 def _amounts(utility: Utility, model: Model) -> dict[str, Any]:

@@ -7,7 +7,6 @@ Batches too small to repay loading Numba, and cases too large for the kernels, a
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -20,6 +19,7 @@ from bayesnet.inference import queries
 from bayesnet.inference.certainty import settle_cases
 from bayesnet.inference.derivatives import differentiate
 from bayesnet.inference.engine import Engine
+from bayesnet.inference.limits import cores
 from bayesnet.inference.planning.planner import Goal
 from bayesnet.model.conditionals import Array, logs
 from bayesnet.model.evidence import NO_EVIDENCE, Evidence
@@ -89,8 +89,7 @@ def _run(
 
     make_worker, seconds, least_bytes, block = found
     room = min(engine.limits.memory, _MOST_BYTES)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    threads = max(1, min(cores, int(room // (8 * least_bytes))))
+    threads = max(1, min(cores(), int(room // (8 * least_bytes))))
     # Tasks have fixed bounds and their counts are added in order, so that sums repeat across runs.
     at_once = block * max(1, min(1 << 14, int(_TASK_SECONDS / seconds), cases // 8) // block)
     idle: list[Any] = []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 from typing import NamedTuple
 
@@ -50,6 +51,11 @@ def _amount(written: float | str, name: str, remedy: str) -> float:
     if not amount >= 1:
         raise BayesNetError(f"{quoted(written)} is no {name} limit. Give {remedy}.")
     return amount
+
+
+def cores() -> int:
+    """How many this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def byte_size(count: float) -> str:

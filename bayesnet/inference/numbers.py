@@ -212,8 +212,8 @@ class _Whole(Arithmetic):
         return Chance(value, log_of(value))
 
     def shares(self, table: Scaled, total: Scaled) -> Array:
-        divided = np.frompyfunc(lambda part, whole: Fraction(part, whole) if whole else self.zero, 2, 1)
-        return np.asarray(divided(table[0], total[0]), object)
+        fraction = np.frompyfunc(lambda part, whole: Fraction(part, whole) if whole else self.zero, 2, 1)
+        return np.asarray(fraction(table[0], total[0]), object)
 
     def posterior(self, table: Scaled) -> list[Any]:
         total = sum(values := table[0].tolist())
@@ -279,6 +279,26 @@ def combined(plus: np.ufunc, first: Scaled, second: Scaled) -> Scaled:
 def in_proportion(table: Scaled) -> Array:
     """Plain numbers that have the table's ratios along its last axis: enough to choose among its entries."""
     return table[0] if table[1] else _aligned(*_parts(table[0]), -1)[0]
+
+
+def by_row(table: Scaled, clamp: int) -> tuple[Array, Array, Array]:
+    """Each row in units of its largest entry, extra exponents below 2 ** -clamp, and the units' logs."""
+    array, least, exponent = table
+    if least and least > 2.0 ** (1 - clamp) * array.max():
+        peaks = np.maximum(array.max(axis=1), least)
+        return array / peaks[:, None], np.zeros(array.shape, np.int64), np.log(peaks) + exponent * math.log(2)
+    mantissas, exponents = _parts(array)
+    peaks = np.where(mantissas.any(axis=1), exponents.max(axis=1), 0)
+    exponents = np.where(mantissas, exponents - peaks[:, None], 0)
+    kept = np.maximum(exponents, 1 - clamp)  # a mantissa is below 1
+    return np.ldexp(mantissas, kept), exponents - kept, (peaks + exponent) * math.log(2)
+
+
+def divided(values: Array, table: Scaled) -> Scaled:
+    """Floats divided by a table, however small its entries. Where one is 0, so is the result."""
+    mantissas, exponents = _parts(table[0])
+    quotients = np.divide(values, mantissas, out=np.zeros(mantissas.shape), where=mantissas > 0)
+    return _rescaled((_wide(quotients, np.where(mantissas, -exponents, 0)), 0.0, -table[2]))
 
 
 def log_entries(table: Scaled) -> Array:

@@ -30,6 +30,7 @@ from bayesnet.language.numbers import NumberReader, exact
 from bayesnet.language.ranges import has_dots, is_short
 from bayesnet.model.domains import YES_NO, Domain, domain_of
 from bayesnet.model.labels import Labels
+from bayesnet.model.time import PREVIOUS, previous
 
 MAX_VARIABLES = 1_000_000
 
@@ -39,9 +40,17 @@ GATES = ("noisy_or", "noisy_max")
 UTILITIES = ("utility", "cost")
 KINDS = ("prior", "probability", "table", *FORMULAS, *GATES, "ranked", "decision", *UTILITIES)
 _SHAPES = ("states", "scale", "bins", "parents", "knowing", *KINDS, "repeat")
+TIME_KEYS = ("first", "constant")
+STATE_KEYS = ("states", "scale", "bins")
+SHARED_KEYS = (*STATE_KEYS, "truncated", "unit", "title", "description")  # `first` takes these over
+FIRST_KEYS = Labels(["parents", "knowing", *(key for key in KINDS if key != "decision")])
 OWN_KEYS = frozenset(_SHAPES)  # those that only a variable has
-VARIABLE_KEYS = Labels([*_SHAPES, "truncated", "unit", "title", "description"])
+VARIABLE_KEYS = Labels([*_SHAPES, "truncated", "unit", "title", "description", *TIME_KEYS])
 INDENT_FURTHER = "Indent it further than its variable's name, in line with that variable's other keys."
+
+
+class MissingStates(InvalidNetworkError):
+    """A declaration neither lists its states nor implies them."""
 
 
 class Signature(NamedTuple):
@@ -81,16 +90,22 @@ def copy_names(name: str, body: dict[str, Any], room: int, reader: NumberReader)
         return [name]
     with at("repeat"):
         repeat = body.get("repeat", 1)
-        is_number = np.isscalar(repeat) and not is_empty(repeat) and not isinstance(repeat, bool)
-        count = settled(exact(reader.constant(repeat))) if is_number else 0
-        if count < 1 or count.denominator > 1:
-            error = wrong_shape(repeat, "a whole number of 1 or more", "Write it like repeat: 3")
-            error.problem += reader.context([repeat] if is_number else [])
-            raise error
+        count = read_count(repeat, "repeat", reader)
         if count > room:
             problem = f"the network would have more than {MAX_VARIABLES:,} variables"
             raise InvalidNetworkError(problem, "Lower repeat, or declare fewer.", value=repeat)
-    return [f"{name}_{number}" for number in range(1, int(count) + 1)]
+    return [f"{name}_{number}" for number in range(1, count + 1)]
+
+
+def read_count(written: Any, key: str, reader: NumberReader) -> int:
+    """A whole number of 1 or more, which may be a formula of parameters."""
+    is_number = np.isscalar(written) and not is_empty(written) and not isinstance(written, bool)
+    count = settled(exact(reader.constant(written))) if is_number else 0
+    if count < 1 or count.denominator > 1:
+        error = wrong_shape(written, "a whole number of 1 or more", f"Write it like {key}: 3")
+        error.problem += reader.context([written] if is_number else [])
+        raise error
+    return int(count)
 
 
 def signature(name: str, body: dict[str, Any], reader: NumberReader) -> Signature:
@@ -200,7 +215,11 @@ def _is_one_row(key: str, body: dict[str, Any], parents: tuple[str, ...]) -> boo
     # A table may give each row as one state, and a state may have a parent's name.
     states = body.get(states_key(body))
     rows = Labels(["uniform", *map(str, states if isinstance(states, list) else ())])
-    return any(rows.find(cell) is None and set(NAME.findall(str(cell))) & set(parents) for cell in cells)
+    return any(rows.find(cell) is None and _names_in(str(cell)) & set(parents) for cell in cells)
+
+
+def _names_in(text: str) -> set[str]:
+    return {*NAME.findall(text), *map(previous, PREVIOUS.findall(text))}
 
 
 def states_key(body: dict[str, Any]) -> str:
@@ -235,7 +254,7 @@ def _states(name: str, body: dict[str, Any], key: str, depth: int, causes: Cause
     if key != "weight" and np.isscalar(row) and str(row)[:1].isdigit():
         remedy = "A row has a number per state, like {yes: 30%, no: rest}."
         remedy += " For the chance of yes alone, write probability in place of prior." * (key == "prior")
-    raise InvalidNetworkError(f"the states of {quoted(name)} are not given", remedy, value=name)
+    raise MissingStates(f"the states of {quoted(name)} are not given", remedy, value=name)
 
 
 def _first_row(table: Any, depth: int) -> Any:

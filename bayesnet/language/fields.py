@@ -14,6 +14,7 @@ from bayesnet.errors import BayesNetError, InvalidNetworkError, UnknownNameError
 from bayesnet.model.conditionals import Array
 from bayesnet.model.domains import YES_NO, domain_of
 from bayesnet.model.labels import Labels, loose
+from bayesnet.model.time import ONE_STEP_BACK, previous, within_previous
 from bayesnet.model.values import Missing, name_of
 
 MAX_NESTING = 200
@@ -32,6 +33,7 @@ _OTHER_WORDS = {
     "depends_on": "parents",
     "weights": "weight",
     "units": "unit",
+    **dict.fromkeys(["initial", "initially", "start"], "first"),
 }
 _NEEDS_SPACE = re.compile(r"\w:[^\s/]")
 
@@ -183,6 +185,8 @@ def find_variable(names: Labels, name: str, *path: str | int) -> int:
     position = names.find(name)
     if position is not None:
         return position
+    if inner := within_previous(name):
+        return _find_previous(names, inner, path)
     if names.find(f"{name}_1") is not None:
         one, every = quoted(f"{name}_1"), quoted(f"sum({name})")
         remedy = f"A repeated variable has only its copies: name one, such as {one}, or all, as in {every}."
@@ -191,6 +195,25 @@ def find_variable(names: Labels, name: str, *path: str | int) -> int:
     else:
         remedy = names.unknown(name, "a variable").remedy
     raise InvalidNetworkError(f"{quoted(name)} is not a variable", remedy, value=name, path=path)
+
+
+def _find_previous(names: Labels, name: str, path: tuple[str | int, ...]) -> int:
+    if within_previous(name):
+        raise InvalidNetworkError("previous reaches only one step back", ONE_STEP_BACK, value=name, path=path)
+    written = previous(names.names[find_variable(names, name, *path)])
+    if written not in names.positions:
+        raise no_first(written, *path)
+    return names.positions[written]
+
+
+def no_first(parent: str, *path: str | int) -> InvalidNetworkError:
+    return InvalidNetworkError(
+        f"{quoted(parent)} has no value at step 1",
+        "Give the variable that uses it a definition for that step under first, "
+        "as in first: {probability: 1/2} or first: {prior: uniform}.",
+        value=parent,
+        path=path,
+    )
 
 
 def as_key(written: str) -> str:

@@ -14,6 +14,7 @@ from bayesnet.inference.engine import Engine
 from bayesnet.language.evidence import ByName, Event, read_evidence
 from bayesnet.model.evidence import Evidence
 from bayesnet.model.graph import Model
+from bayesnet.model.time import needs_steps
 
 
 def posed(
@@ -24,7 +25,8 @@ def posed(
     names: Sequence[Any] | None = None,
 ) -> tuple[Engine, Evidence]:
     """The evidence, and an engine that has a variable for each expression in it or among `names`."""
-    model = engine.model
+    if (model := engine.model).time:
+        raise needs_steps()
     try:
         evidence = read_evidence(model, given, likelihood, do)  # type: ignore[arg-type]
         for name in names or ():
@@ -36,6 +38,15 @@ def posed(
     read_evidence(model, do=do)  # an expression cannot be forced
     engine = extended_engine(engine, [*(names or ()), *keys_of(findings), *keys_of(likelihood)])
     return engine, read_evidence(engine.model, findings, likelihood, do)
+
+
+def posed_for_draws(
+    engine: Engine, given: Event | None, likelihood: ByName | None, do: ByName | None
+) -> tuple[Engine, Evidence]:
+    """As `posed`, except that a temporal network takes interventions, which hold at every step."""
+    if engine.model.time and not given and not likelihood:
+        return engine, read_evidence(engine.model.first_step(), do=do)
+    return posed(engine, given, likelihood, do)
 
 
 def keys_of(event: Any) -> list[Any]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bayesnet.errors import BayesNetError, InvalidNetworkError
+from bayesnet.language.declarations import read_count
 from bayesnet.language.evidence import ByName, read_event, read_evidence
 from bayesnet.language.expectations import (
     Expectation,
@@ -47,7 +48,7 @@ class Question:
     """What to `ask`, under which evidence and parameter values, and what to `expect` and `show`.
 
     With `had`, it asks what would have been under that change. With `decide`, it asks for the best policy,
-    and anything else is answered under that.
+    and anything else is answered under that. A temporal network is first unrolled over `steps`.
     """
 
     title: str = ""
@@ -64,6 +65,7 @@ class Question:
     had: ByName = field(default_factory=dict)
     decide: bool = False
     recall: bool = True
+    steps: int | None = None
 
     @property
     def evidence(self) -> dict[str, Any]:
@@ -85,6 +87,7 @@ def read_question(model: Model, written: Any) -> Question:
         raise wrong_shape(written, "a question", "Write it like {ask: Taxi, given: {Witness: blue}}")
     fields = known_keys(written, QUESTION_KEYS, "a question")
     settings, model = _settings(model, fields.get("set"))
+    steps, model = _steps(model, fields)
     reader = _Reader(model)
     with at("ask"):
         asked = [reader.variable(name).name for name in name_list(fields.get("ask"), "variable")]
@@ -115,8 +118,23 @@ def read_question(model: Model, written: Any) -> Question:
         show=show,
         decide=decide,
         recall=recall,
+        steps=steps,
         **events,
     )
+
+
+def _steps(model: Model, fields: dict[str, Any]) -> tuple[int | None, Model]:
+    """The number under `steps`, and the model unrolled over them."""
+    if "steps" not in fields:
+        if model.time:
+            problem = "this network has a value at each step, and the question has no steps"
+            raise InvalidNetworkError(problem, "Add steps: 3, and name each variable's step, as in Name_2.")
+        return None, model
+    from bayesnet.language.unrolling import unrolled
+
+    with at("steps"):
+        steps = read_count(fields["steps"], "steps", NumberReader(model.parameters))
+        return steps, unrolled(model, steps)
 
 
 def _expected_variables(expect: Iterable[Expected]) -> list[str]:

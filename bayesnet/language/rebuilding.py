@@ -8,7 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from bayesnet.errors import BayesNetError
-from bayesnet.language.builder import Builder, checked, made
+from bayesnet.language.assembly import Builder, made
+from bayesnet.language.builder import checked
 from bayesnet.language.declarations import signature
 from bayesnet.language.expressions.syntax import Expression
 from bayesnet.language.fields import at, plain_copy
@@ -50,17 +51,12 @@ def with_parameters(model: Model, values: Mapping[str, Any]) -> Model:
     written = {**model.written_parameters, **named}
     parameters = read_parameters(written)
     changed = {name for name, value in parameters.items() if value != model.parameters[name]}
-    if is_reshaped(model, changed):
+    if is_reshaped(model, changed) or model.time:
         if model.added:
             from bayesnet.language.events import extended
 
             return extended(with_parameters(model.without_expressions(), values), model.expressions)
-        declared = {
-            (own.name if (own := v.declaration) else v.name): own.body if own else v for v in model.variables
-        }
-        declared |= {own.name: own.body for utility in model.utilities if (own := utility.declaration)}
-        variables, utilities = Builder(declared, parameters, model, changed).built()
-        new = replace(model, variables=variables, utilities=utilities)
+        new = _rebuilt(model, parameters, changed)
         new.parameters, new.written_parameters = parameters, written
         return checked(new)
     # A shallow copy keeps the names, arrows and order.
@@ -79,6 +75,21 @@ def with_parameters(model: Model, values: Mapping[str, Any]) -> Model:
         for u in model.utilities
     )
     return checked(new) if changed else new
+
+
+def _rebuilt(model: Model, parameters: Mapping[str, Any], changed: set[str]) -> Model:
+    declared = {
+        (own.name if (own := v.declaration) else v.name): own.body if own else v
+        for v in model.variables[: model.own]
+    }
+    declared |= {own.name: own.body for utility in model.utilities if (own := utility.declaration)}
+    if not model.time:
+        variables, utilities = Builder(declared, parameters, model, changed).built()
+        return replace(model, variables=variables, utilities=utilities)
+    from bayesnet.language.temporal import TemporalBuilder
+
+    variables, utilities, time = TemporalBuilder(declared, parameters, model, changed).built_in_time()
+    return replace(model, variables=variables, utilities=utilities, time=time)
 
 
 def is_reshaped(model: Model, changed: set[str]) -> bool:

@@ -13,6 +13,7 @@ from typing import Any
 from bayesnet.display import printable, quoted
 from bayesnet.errors import InvalidNetworkError, UnknownNameError
 from bayesnet.model.labels import Labels
+from bayesnet.model.time import Time, previous
 from bayesnet.model.utilities import Term, Utility
 from bayesnet.model.values import is_several
 from bayesnet.model.variable import Declaration, Variable
@@ -38,12 +39,15 @@ class Model:
     expressions: tuple[str, ...] = ()
     added: int = 0
     utilities: tuple[Utility, ...] = ()
+    time: Time | None = None  # a temporal model ends with a stand-in for each of `time.earlier`
+    steps: Mapping[str, int] = field(default_factory=dict)  # in an unrolled model, the step of each name
 
     def __post_init__(self) -> None:
         self.labels = Labels(variable.name for variable in self.variables)
         positions = self.labels.positions
         self.parents = tuple(tuple([positions[name] for name in v.parents]) for v in self.variables)
-        self.own = len(self.variables) - self.added  # how many are the network's own
+        # How many are the network's own.
+        self.own = len(self.variables) - self.added - (len(self.time.earlier) if self.time else 0)
         chosen = {v for v, variable in enumerate(self.variables) if variable.is_decision}
         self.order = parents_first(self.parents, self.labels.names, chosen)
         # In the order that the arrows force, and otherwise as declared.
@@ -74,7 +78,27 @@ class Model:
     def declarations(self) -> list[Declaration]:
         """Those of the variables and the utilities that have one. Copies repeat theirs."""
         found = [own.declaration for own in self.variables] + [own.declaration for own in self.utilities]
+        if self.time:
+            found += [own.declaration for own in self.time.first.values()]
+            found += [own.declaration for own in self.time.first_utilities.values()]
         return [*filter(None, found)]
+
+    @property
+    def stand_ins(self) -> dict[int, int]:
+        """For each variable that is a parent at the next step, the position of its stand-in."""
+        positions, earlier = self.labels.positions, self.time.earlier if self.time else ()
+        return {positions[name]: positions[previous(name)] for name in earlier}
+
+    def first_step(self) -> Model:
+        """A temporal model's step 1, as an ordinary model with the same positions; any other model itself."""
+        return self._first_step if self.time else self
+
+    @cached_property
+    def _first_step(self) -> Model:
+        assert self.time is not None
+        variables = tuple(self.time.first.get(v.name, v) for v in self.variables[: self.own])
+        utilities = tuple(self.time.first_utilities.get(own.name, own) for own in self.utilities)
+        return replace(self, variables=variables, utilities=utilities, time=None)
 
     def without_expressions(self) -> Model:
         return replace(self, variables=self.variables[: self.own], expressions=(), added=0)

@@ -2,23 +2,36 @@
 
 from __future__ import annotations
 
+import inspect
+import zlib
 from contextlib import suppress
-from types import FunctionType, SimpleNamespace
+from functools import cache
+from types import FunctionType, ModuleType, SimpleNamespace
 
 import numba
 
 from bayesnet.inference.compiled import loops
 
 
-def _compiled() -> SimpleNamespace:
-    """A copy of the loops' namespace, in which they call each other's compiled forms."""
-    namespace = dict(vars(loops))
-    for name, function in vars(loops).items():
-        if isinstance(function, FunctionType):
-            namespace[name] = numba.njit(FunctionType(function.__code__, namespace), **loops.NUMBA_OPTIONS)
+@cache
+def compiled(module: ModuleType) -> SimpleNamespace:
+    """A copy of a module's namespace, in which its loops call each other's compiled forms.
+
+    It may use functions of `loops.py`. Numba renews its cache only when a function's own file changes, so
+    the names that it caches under have a checksum of that file too.
+    """
+    namespace = dict(vars(module))
+    mark = "" if module is loops else f"_{zlib.crc32(inspect.getsource(loops).encode()):x}"
+    for name, function in vars(module).items():
+        if isinstance(function, FunctionType) and function.__module__ != module.__name__:
+            namespace[name] = getattr(compiled(loops), name)
+        elif isinstance(function, FunctionType):
+            copy = FunctionType(function.__code__, namespace)
+            copy.__qualname__ += mark
+            namespace[name] = numba.njit(copy, **module.NUMBA_OPTIONS)
             with suppress(RuntimeError):  # with nowhere to write, each process compiles
                 namespace[name].enable_caching()
     return SimpleNamespace(**namespace)
 
 
-KERNELS = _compiled()
+KERNELS = compiled(loops)

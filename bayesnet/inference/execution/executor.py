@@ -70,11 +70,19 @@ def weighted_sum(plan: Plan, tape: Tape, terms: Mapping[int, Scaled], arithmetic
 
 
 def backward(
-    plan: Plan, tape: Tape, arithmetic: Arithmetic, taped: Container[int], tick: Tick = None
+    plan: Plan,
+    tape: Tape,
+    arithmetic: Arithmetic,
+    taped: Container[int],
+    tick: Tick = None,
+    weights: Scaled | None = None,
 ) -> Iterator[tuple[Operand, Scaled, Scaled]]:
-    """Each node in `taped` with its value and gradient, laid out as an operand. Uses up the tape."""
+    """Each node in `taped` with its value and gradient, laid out as an operand. Uses up the tape.
+
+    The gradient is that of the sum of the result's entries, times their `weights` if they have any.
+    """
     inputs, contract = plan.inputs, arithmetic.contract
-    gradients = {len(plan.scopes) - 1: (np.ones(plan.entries[-1], arithmetic.dtype), 1.0, 0)}
+    gradients = {len(plan.scopes) - 1: weights or (np.ones(plan.entries[-1], arithmetic.dtype), 1.0, 0)}
     while tape:
         node, (a, b) = tape.popitem()
         left, right, _, _, _ = plan.steps[node - inputs]
@@ -105,13 +113,19 @@ def restored(operand: Operand, array: Array, shape: Sequence[int]) -> Array:
 
 
 def descend(
-    plan: Plan, tape: Tape, sizes: Sequence[int], arithmetic: Arithmetic, choose: Callable[[Array], Any]
+    plan: Plan,
+    tape: Tape,
+    sizes: Sequence[int],
+    arithmetic: Arithmetic,
+    choose: Callable[[Array], Any],
+    kept: Mapping[int, Any] | None = None,
 ) -> dict[int, Any]:
     """States for the variables that the taped steps eliminate, the last to go first.
 
     `choose` picks a position along the last axis of the terms of a sum. It may pick many at once.
+    `kept` has the states of the result's variables.
     """
-    states: dict[int, Any] = {}
+    states: dict[int, Any] = dict(kept or {})
     for node in reversed(tape):
         left, right, summed, _, _ = plan.steps[node - plan.inputs]
         if not summed:

@@ -14,6 +14,7 @@ from bayesnet.language.expressions.arithmetic import ARITHMETIC, TRUTHS, as_numb
 from bayesnet.language.expressions.syntax import AGGREGATES, Expression, Node, constant
 from bayesnet.language.fields import find_variable
 from bayesnet.model.labels import Labels, loose
+from bayesnet.model.time import previous, within_previous
 from bayesnet.model.values import whole
 
 MAX_TERMS = 2_000_000
@@ -25,6 +26,9 @@ _JOINED_BY = {"sum": "+", "count": "+", "any": "or", "all": "and", "min": "min",
 
 def copies_of(variables: Labels, name: str) -> list[str]:
     """`Die_1`, `Die_2` and so on for `Die`, if that is no variable itself."""
+    if name not in variables.positions and (inner := within_previous(name)):
+        own = [name for name in map(within_previous, variables.names) if name]
+        return [*map(previous, copies_of(Labels(own), inner))] if variables.find(name) is None else []
     first = None if name in variables.positions else variables.find(f"{name}_1")
     if first is None or variables.find(name) is not None:
         return []
@@ -178,6 +182,8 @@ class _Binder:
                 problem, "If it is a state, put it in quotes, or else add it to parents.", value=word
             )
         except InvalidNetworkError as error:
+            if within_previous(word):
+                return error
             is_near = copies_of(names.variables, word) or error.remedy.startswith("Did you mean")
             if self.expression.is_rule:
                 remedy = near.remedy if near.suggestions and not is_near else error.remedy

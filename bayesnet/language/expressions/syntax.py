@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from bayesnet.display import quoted
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.language.expressions.numerals import FORMS, read_numeral, refusal
+from bayesnet.model.time import ONE_STEP_BACK, PREVIOUS, previous, within_previous
 
 MAX_LENGTH = 200_000
 MAX_NESTING = 200
@@ -134,14 +135,22 @@ def _token(in_list: bool) -> re.Pattern[str]:
     return re.compile(_TOKEN.format("" if in_list else ","))
 
 
-def with_words(text: str, written: Callable[[str], str | None]) -> str:
-    """The text with each name as `written` gives it, if it does. Functions and arguments' keys stay."""
-
-    def replaced(token: re.Match[str]) -> str:
+def pieces(text: str) -> list[tuple[str, str | None]]:
+    """The whole text in pieces, each with the name that it is, if any. A function or a key is no name."""
+    found: list[tuple[str, str | None]] = []
+    position = 0
+    while token := _token(True).search(text, position):
+        earlier = PREVIOUS.match(text, token.start())
         is_name = token["spaced"] or (token["word"] and not _CALLED.match(text, token.end()))
-        return (is_name and written(token[0].strip("`"))) or token[0]
+        name = previous(earlier[1]) if earlier else token[0].strip("`") if is_name else None
+        found += [(text[position : token.start()], None), ((earlier or token)[0], name)]
+        position = (earlier or token).end()
+    return [*found, (text[position:], None)]
 
-    return _token(True).sub(replaced, text)
+
+def with_words(text: str, written: Callable[[str], str | None]) -> str:
+    """The text with each name as `written` gives it, if it does."""
+    return "".join((name and written(name)) or own for own, name in pieces(text))
 
 
 def has_comma_in_numeral(text: str) -> bool:
@@ -311,6 +320,8 @@ class _Parser:
             return items[0] if is_group else Node("list", items)
         if kind == "spaced" or not self._take("("):
             return Node("word", (), text.strip("`"))
+        if key == "previous":
+            return self._previous()
         key = "log" if key == "ln" else key
         if key not in FUNCTIONS and key not in AGGREGATES:
             raise self.refusal(f"cannot call {quoted(text)}")
@@ -321,6 +332,13 @@ class _Parser:
             wanted = FUNCTIONS.get(key, "1 or more")
             raise self.refusal(f"gives {key} {len(items)} arguments", f"Give it {wanted}.")
         return Node(key, items)
+
+    def _previous(self) -> Node:
+        """A variable at the step before is one word."""
+        items = self.items(")")
+        if len(items) != 1 or items[0].op != "word" or within_previous(items[0].value):
+            raise self.refusal("gives previous something other than one variable's name", ONE_STEP_BACK)
+        return Node("word", (), previous(items[0].value))
 
     def _with_part(self, atom: Node) -> Node:
         """The atom with any % or ‰ that follows. Before another operand, % gives the remainder."""

@@ -20,6 +20,7 @@ from bayesnet.model.policies import by_lot
 from bayesnet.model.variable import Variable
 
 MOST_OUTSIDE = 0.001 + 1e-12
+_STEPS = 1000  # of a temporal network
 _MOST_CHOICES = 100_000  # combinations; over more, the mean has to do
 
 
@@ -51,13 +52,14 @@ def check_outside(model: Model, doubtful: Iterable[Variable]) -> None:
     tests = [
         Variable(prefix + own.name, yes_no, v.parents, own.overflow) for v, own in owners if own.overflow
     ]
-    engine = Engine(by_lot(Model((*model.variables, *tests))))
-    for position, (variable, own) in enumerate(owners, len(model.variables)):
+    engine = Engine(_with_tests(model, tests))
+    for position, (variable, own) in enumerate(owners, model.own):
         key = next(key for key in ("bins", "states", "scale") if key in own.body)
         try:
             chosen = sorted(model.ancestors(engine.model.parents[position]).intersection(model.decisions))
-            share = _worst_share(engine, position, chosen)
+            share = _peak_share(engine, position) if model.time else _worst_share(engine, position, chosen)
             problem = f"{percent(share)} of the prior of {quoted(own.name)} falls outside its {key}"
+            problem += f" at one of the first {_STEPS:,} steps" if model.time else ""
         except TooLargeError:
             share, problem = (
                 1,
@@ -66,6 +68,22 @@ def check_outside(model: Model, doubtful: Iterable[Variable]) -> None:
         if share > MOST_OUTSIDE:
             remedy = "Widen them, or write truncated: yes to rescale what is inside."
             raise InvalidNetworkError(problem, remedy, value=variable.name, path=("variables", own.name, key))
+
+
+def _with_tests(model: Model, tests: list[Variable]) -> Model:
+    """The tests follow the model's own variables, and decisions are taken by lot."""
+    variables, time = by_lot(model).variables, model.time
+    if time:  # step 1 is checked on its own
+        never = Table(np.array([[0.0, 1.0]]))
+        first = {name: own for name, own in time.first.items() if not own.is_decision}
+        time = time._replace(first=first | {t.name: Variable(t.name, t.domain, (), never) for t in tests})
+    return Model((*variables[: model.own], *tests, *variables[model.own :]), time=time)
+
+
+def _peak_share(engine: Engine, test: int) -> float:
+    from bayesnet.temporal.sequences import peak_chance
+
+    return peak_chance(engine, test, _STEPS)
 
 
 def _worst_share(engine: Engine, test: int, decisions: list[int]) -> float:

@@ -1,0 +1,1 @@
+"""Time, lowered to one step that is planned once and then repeated."""
