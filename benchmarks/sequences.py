@@ -103,7 +103,7 @@ def _coupled_row(chains: int, steps: int) -> list[str]:
         for name in hidden:
             inference.addTarget(name)
         inference.makeInference(steps)
-        return [inference.posteriors(name) for name in hidden]
+        return [[own.tolist() for own in inference.posteriors(name)] for name in hidden]
 
     def ours() -> Any:
         return bn.Network.from_dict({"variables": variables}).smooth(frame, hidden)

@@ -14,9 +14,10 @@ from bayesnet.inference.engine import Engine
 from bayesnet.inference.results import Distribution
 from bayesnet.language.evidence import ByName, read_evidence
 from bayesnet.model.time import needs_time
+from bayesnet.temporal.blocks import Block, Message
 from bayesnet.temporal.sequences import Steps, impossible_step, refuse_open
 from bayesnet.temporal.slices import Slices
-from bayesnet.temporal.stepper import Block, Message, Stepper
+from bayesnet.temporal.stepper import Stepper
 
 _FIRST, _LATER = np.ones(1, bool), np.zeros(1, bool)
 

@@ -139,9 +139,8 @@ class Tracker:
         results: Callable[[int], list[Array]]
         if self._asked.goal == "path":
             best = Passes(self._engine, steps, "path").best()
-            fixed = steps.fixed(self._engine.model)
             # A variable that has blanks elsewhere in a Dask frame may have none in this partition.
-            results = Stream([[codes[v] if v in fixed else best[v] for v in self._targets]]).take
+            results = Stream([[best[v] if v in best else codes[v] for v in self._targets]]).take
         else:
             results = self._posteriors(steps, room)
         return (

@@ -106,17 +106,17 @@ class Table:
         import polars as pl
 
         cells = numbered(self.frame)
-        # Text that spells the expected states exactly is the common case, and one parallel pass settles it.
-        exact = pl.DataFrame(cells).select(
-            pl.nth(column)
-            .cast(_enum(states), strict=False)
-            .to_physical()
-            .cast(_signed(states))
-            .fill_null(BLANK)
+        # Text that spells the expected states exactly is the common case, and a cast settles it.
+        texts = {
+            column: states
             for column, states in wanted.items()
             if states and isinstance(cells[column].dtype, pl.String | pl.Categorical | pl.Enum)
-        )
-        found = {int(codes.name): codes.to_numpy() for codes in exact.get_columns()}
+        }
+        if len(texts) > 1:  # one parallel pass, which takes longer to start
+            exact = pl.DataFrame(cells).select(_cast(pl.nth(column), own) for column, own in texts.items())
+            found = {int(codes.name): codes.to_numpy() for codes in exact.get_columns()}
+        else:
+            found = {column: _cast_alone(cells[column], own) for column, own in texts.items()}
         return [
             (states, found[column])
             if column in found and np.count_nonzero(found[column] == BLANK) == cells[column].null_count()
@@ -147,6 +147,31 @@ class Table:
         return frame.hstack(more) if self.names else type(frame)(more)
 
 
+def _cast(cells: Any, states: tuple[str, ...]) -> Any:
+    """The codes of a column or an expression, with BLANK for any other text."""
+    return cells.cast(_enum(states), strict=False).to_physical().cast(_signed(states)).fill_null(BLANK)
+
+
+def _cast_alone(cells: pl.Series, states: tuple[str, ...]) -> Any:
+    if (found := cells.cast(_enum(states), strict=False)).null_count():
+        return _cast(found, states).to_numpy()
+    return found.to_physical().to_numpy().astype(code_type(len(states)))
+
+
+def _few_integers(values: Array) -> Encoded | None:
+    """Whole numbers that lie close together need no hashing."""
+    if values.dtype.kind not in "iu" or not len(values):
+        return None
+    low, high = int(values.min()), int(values.max())
+    if high - low > len(values) or high >= 2**63:
+        return None
+    offsets = np.subtract(values, low, dtype=np.intp, casting="unsafe")
+    found = np.bincount(offsets) > 0
+    kind = code_type(int(found.sum()))
+    codes = offsets.astype(kind) if found.all() else (found.cumsum() - 1).astype(kind).take(offsets)
+    return (np.flatnonzero(found) + low).tolist(), codes
+
+
 def _signed(states: Sequence[Any]) -> Any:
     return getattr(sys.modules["polars"], code_type(len(states)).name.title())
 
@@ -161,6 +186,8 @@ def _factorized(column: pl.Series, name: str) -> Encoded:
             f"The column {quoted(name)} holds {column.dtype}. Give one state in each cell, "
             "as text, a number or a boolean."
         )
+    if column.dtype.is_integer() and column.dtype.base_type() not in (pl.Int128, pl.UInt128) and not column.null_count() and (found := _few_integers(column.to_numpy())):
+        return found
     column = column.fill_nan(None) if column.dtype.is_float() else column
     distinct = column.unique(maintain_order=True).drop_nulls()
     # NumPy's floats print as they were typed, whatever their width.
@@ -239,7 +266,7 @@ class PandasTable(Table):
         cells = [column for _, column in self.frame.items()]
         cells += map(self.frame.index.get_level_values, self._levels)
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            each = pool.map if len(self.frame) >= _WORTH_THREADS else map
+            each = pool.map if len(self.frame) >= _WORTH_THREADS and len(wanted) > 1 else map
             return list(each(_pandas_factorized, [cells[column] for column in wanted], wanted.values()))
 
     def extended(self, names: Sequence[Any], added: Mapping[str, Array]) -> Any:
@@ -284,6 +311,8 @@ def _pandas_factorized(column: Any, expected: tuple[str, ...]) -> Encoded:
     if column.dtype == "category":
         states = tuple(np.asarray(column.array.categories))
         return expected if states == expected else states, column.array.codes
+    if isinstance(column.dtype, np.dtype) and (found := _few_integers(column.to_numpy())):
+        return found
     try:
         codes, distinct = column.array.factorize()
         mixed = column.dtype == object and not all(isinstance(value, str) for value in distinct)
@@ -353,7 +382,7 @@ def frame_maker(backend: str, states: Mapping[str, tuple[str, ...] | Array]) -> 
         pl = require("polars", "data")
         kinds = {n: pl.Series(s, dtype=_enum(s) if isinstance(s, tuple) else None) for n, s in states.items()}
         return lambda codes: pl.DataFrame(
-            {name: kind.gather(own) for (name, kind), own in zip(kinds.items(), codes, strict=True)}
+            {name: kind[own] for (name, kind), own in zip(kinds.items(), codes, strict=True)}
         )
     if backend not in ("pandas", "pyarrow"):
         raise BayesNetError(f'The backend is {quoted(backend)}. Choose "polars", "pandas" or "pyarrow".')

@@ -296,6 +296,9 @@ def by_row(table: Scaled, clamp: int) -> tuple[Array, Array, Array]:
 
 def divided(values: Array, table: Scaled) -> Scaled:
     """Floats divided by a table, however small its entries. Where one is 0, so is the result."""
+    if table[1] > _LARGE_ENOUGH:
+        found = values / np.maximum(table[0], table[1])
+        return found, least_entry(found)[0], -table[2]
     mantissas, exponents = _parts(table[0])
     quotients = np.divide(values, mantissas, out=np.zeros(mantissas.shape), where=mantissas > 0)
     return _rescaled((_wide(quotients, np.where(mantissas, -exponents, 0)), 0.0, -table[2]))

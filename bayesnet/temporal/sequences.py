@@ -22,8 +22,9 @@ from bayesnet.inference.engine import Engine
 from bayesnet.inference.limits import cores
 from bayesnet.model.conditionals import Array
 from bayesnet.model.graph import Model
+from bayesnet.temporal.blocks import Block, Message
 from bayesnet.temporal.slices import Slices, relevant
-from bayesnet.temporal.stepper import Block, Message, Stepper
+from bayesnet.temporal.stepper import Stepper
 
 Run = list[tuple[int, int]]
 Result = TypeVar("Result")
@@ -112,7 +113,7 @@ class Passes:
         blocks = [own for run in self._mapped(states) for own in run]
         lengths = [end - start for run in self._runs for start, end in run]
         found = {}
-        for v in range(slices.model.own):
+        for v in set(range(slices.model.own)) - slices.fixed:
             parts = [
                 own[v] if v in own else np.zeros(n, np.int8) for own, n in zip(blocks, lengths, strict=True)
             ]

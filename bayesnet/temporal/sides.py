@@ -23,6 +23,7 @@ from bayesnet.temporal.spine import Move, is_listed
 _LOSSLESS = FLOATS.lossless
 _ONE: Scaled = np.ones(()), 1.0, 0
 _PLANNED_PATTERNS = 64
+_WIDE_ONE = np.int32(1)  # codes may be bytes, whose products would overflow
 
 
 class Tables(NamedTuple):
@@ -69,10 +70,10 @@ class Side:
 
     def picks(self, codes: Mapping[int, Any]) -> Any:
         """The pattern of each step, if all are listed."""
-        found: Any = 0
+        found: Any = None
         for v, radix in self.columns.items():
-            found = codes[v] if isinstance(found, int) and not found else found * radix + codes[v]
-        return found
+            found = codes[v] if found is None else found * _WIDE_ONE * radix + codes[v]
+        return 0 if found is None else found
 
     def tables(self, step: Slice, codes: Mapping[int, Array] | None, is_taped: bool) -> Tables:
         """The tables for steps with these codes, or else for every pattern."""
@@ -102,8 +103,8 @@ class Side:
             plan, tape, _LOSSLESS, taped, None, (array, least, exponent)
         ):
             if operand.node < len(inputs) and (own := inputs[operand.node]).owner is not None:
-                product, *scale = _LOSSLESS.times(value, (gradient[0].reshape(value[0].shape), *gradient[1:]))
-                mass = _LOSSLESS.shares((product, *scale), _ONE)  # type: ignore[arg-type]
+                product = _LOSSLESS.times(value, (gradient[0].reshape(value[0].shape), *gradient[1:]))
+                mass = _LOSSLESS.shares(product, _ONE)
                 mass = restored(operand, mass, [sizes[v] for v in plan.scopes[operand.node]])
                 shape = np.take(own.table[0].shape, np.argsort(own.axes)) if own.axes else ()
                 places = _selected(

@@ -10,20 +10,23 @@ from types import FunctionType, ModuleType, SimpleNamespace
 
 import numba
 
-from bayesnet.inference.compiled import loops
+from bayesnet.inference.compiled import loops, vectors
 
 
 @cache
 def compiled(module: ModuleType) -> SimpleNamespace:
     """A copy of a module's namespace, in which its loops call each other's compiled forms.
 
-    It may use functions of `loops.py`. Numba renews its cache only when a function's own file changes, so
-    the names that it caches under have a checksum of that file too.
+    It may use functions of `loops.py` and `vectors.py`. Numba renews its cache only when a function's own
+    file changes, so the names that it caches under have a checksum of those files too.
     """
     namespace = dict(vars(module))
-    mark = "" if module is loops else f"_{zlib.crc32(inspect.getsource(loops).encode()):x}"
+    shared = () if module is loops else (loops, vectors)
+    mark = "".join(f"_{zlib.crc32(inspect.getsource(own).encode()):x}" for own in shared)
     for name, function in vars(module).items():
-        if isinstance(function, FunctionType) and function.__module__ != module.__name__:
+        if name in vectors.COMPILED_FORMS:
+            namespace[name] = vectors.COMPILED_FORMS[name]
+        elif isinstance(function, FunctionType) and function.__module__ != module.__name__:
             namespace[name] = getattr(compiled(loops), name)
         elif isinstance(function, FunctionType):
             copy = FunctionType(function.__code__, namespace)

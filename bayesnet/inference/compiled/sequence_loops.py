@@ -38,8 +38,8 @@ NUMBA_OPTIONS: dict[str, Any] = {
 
 CLAMP = 600
 _CLAMPED = 2.0 ** (1 - CLAMP)
-_PLAIN = 1e-120  # so large an entry can be divided into a share, and multiplied by one
-_WHOLE = 2.0**500  # the shares add up to this, so that the tiniest is still a normal float
+PLAIN = 1e-120  # so large an entry can be divided into a share, and multiplied by one
+WHOLE_SHARE = 2.0**500  # the shares add up to this, so that the tiniest is still a normal float
 _VECTOR = 8  # a shorter inner loop is not worth vectorising
 _ROWS, _SUMMED, _NEW, _INNER, _LOOKUP, _SOURCE, _TARGET, _SIDE = range(8)
 _UNSIGNED: list[Any] = [*map(np.uint64, range(5))]  # a signed index would be checked for wrapping round
@@ -194,9 +194,9 @@ def _as_shares(spine: Any, values: Array, extras: Array, t: Any, shares: Array, 
     for at in range(size):
         value = values[messages + (t + _ONE) * size + at]
         if 0 < value < _CLAMPED:
-            value = _narrowed(value * _WHOLE, extras[(t + _ONE) * size + at], floor)
+            value = _narrowed(value * WHOLE_SHARE, extras[(t + _ONE) * size + at], floor)
         else:
-            value *= _WHOLE
+            value *= WHOLE_SHARE
         shares[size + _ONE + at] = value
 
 
@@ -240,7 +240,7 @@ def forward(spine: Any, tables: Any, steps: Any, values: Array, wide: Any, total
                 least *= tables[4][picks[moves[move, _SIDE], t]]
                 log += tables[5][picks[moves[move, _SIDE], t]]
         result = messages + (t + _ONE) * size
-        if least >= _PLAIN:
+        if least >= PLAIN:
             _run(spine, tables, picks, values, t, (first, end), False)
             total = 0.0
             for at in range(size):
@@ -265,7 +265,7 @@ def read_messages(spine: Any, values: Array, extras: Array, shares: Array, readi
     """The posteriors at each step, given the steps up to it."""
     axes, out, tiniest = reading
     for t in range(np.uint64(out.shape[1])):
-        _as_shares(spine, values, extras, t, shares, tiniest * _WHOLE)
+        _as_shares(spine, values, extras, t, shares, tiniest * WHOLE_SHARE)
         _read(shares, spine[3] + _ONE, spine[3], axes, out, t)
 
 
@@ -328,7 +328,7 @@ def backward(
     (moves, lookups, _, size, _), (picks, firsts), (shares, masses, goes_on) = spine, steps, back
     (axes, out, tiniest), result = reading, size + _ONE
     for step in range(len(firsts) - 1, -1, -1):
-        t, state = np.uint64(step), (shares, masses, totals[0, step], tiniest * _WHOLE)
+        t, state = np.uint64(step), (shares, masses, totals[0, step], tiniest * WHOLE_SHARE)
         if not goes_on:
             _as_shares(spine, values, wide[2], t, shares, state[3])
         for at in range(size):
@@ -350,7 +350,7 @@ def backward(
             else:
                 _hand_down_wide(spine, tables, picks, wide, t, move, state)
     for at in range(len(masses)):
-        masses[at] /= _WHOLE
+        masses[at] /= WHOLE_SHARE
 
 
 # The best path. The entries are logs, which cannot underflow, and sums become maxima.
