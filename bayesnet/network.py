@@ -20,6 +20,7 @@ from bayesnet.inference.numbers import Chance
 from bayesnet.inference.results import Assignment, Distribution, Joint, Marginals
 from bayesnet.language.evidence import ByName, Event, read_event
 from bayesnet.language.posing import as_findings, as_mapping, keys_of, posed, posed_for_draws
+from bayesnet.model.time import DRAWN_STEPS
 from bayesnet.model.utilities import Utility
 from bayesnet.model.values import is_several
 from bayesnet.model.variable import Variable
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from bayesnet.cases.fitting import FitReport
     from bayesnet.cases.track_files import TrackReport
     from bayesnet.inference.cost import Cost
+    from bayesnet.render.charts import Chart
     from bayesnet.render.diagram import Diagram
     from bayesnet.render.page import Page
 
@@ -432,18 +434,18 @@ class Network:
     ) -> Diagram:
         """A card per variable with its posterior and prior. `.save` writes SVG, PNG, PDF, DOT or HTML.
 
-        Open decisions follow their best policies, as `decide` finds them.
+        Open decisions follow their best policies, as `decide` finds them. A temporal network shows two steps.
         """
         from bayesnet.render.diagram import draw_series
 
-        engine, evidence = posed(self._engine, given, likelihood, do, names := _listed(ask))
+        engine, evidence = posed(self._drawn, given, likelihood, do, names := _listed(ask))
         return draw_series(
             engine,
             [evidence],
             ask=_positions(engine, names) or (),
             exact=exact,
             titles=None if title is None else [title],
-            focus=_positions(self._engine, _listed(focus)) or (),
+            focus=_positions(self._drawn, _listed(focus)) or (),
             tables=tables,
             direction=direction,
             recall=recall,
@@ -569,6 +571,12 @@ class Network:
         asked = read_tracking(self._engine, goal, _listed(targets), forecast, by, blank, ignore)
         return track_file(self._engine, cases, output, asked, progress, layout)
 
+    def chart(self, results: Any, target: str, by: Any = None) -> Chart:
+        """Belief against time, from the frame or file that `filter`, `smooth` or `forecast` gave."""
+        from bayesnet.cases.charting import chart
+
+        return chart(self._model, results, target, by)
+
     def sample(
         self,
         n: int,
@@ -648,6 +656,10 @@ class Network:
 
         return to_networkx(self._model)
 
+    @property
+    def _drawn(self) -> Engine:
+        return self.unroll(DRAWN_STEPS)._engine if self.is_temporal else self._engine
+
     def _track(self, frame: Any, goal: str, targets: Names, *options: Any) -> Any:
         from bayesnet.cases.tracking import read_tracking, track
 
@@ -678,7 +690,7 @@ class Network:
     def _repr_mimebundle_(self, **_options: object) -> dict[str, str]:
         from bayesnet.render.diagram import preview
 
-        return preview(self._engine)
+        return preview(self._drawn)
 
 
 def _listed(names: Names | None) -> list[Any] | None:

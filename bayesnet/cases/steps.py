@@ -51,7 +51,7 @@ class StepReader:
         firsts[:1] = True
         if not self.by or not count:
             return Rows(Steps(codes, firsts, cases.place), None)
-        sequences = _sequences(joined(names))
+        sequences = numbered_sequences(joined(names))
         if not (sequences[1:] < sequences[:-1]).any():
             np.not_equal(sequences[1:], sequences[:-1], out=firsts[1:])
             return Rows(Steps(codes, firsts, cases.place), None)
@@ -69,7 +69,7 @@ class StepReader:
         return found
 
 
-def _sequences(names: Dataset) -> Array:
+def numbered_sequences(names: Dataset) -> Array:
     """Each row's sequence, numbered in the order in which they first appear."""
     found: Array | None = None
     for name, states, codes in zip(names.names, names.states, names.codes, strict=True):

@@ -19,6 +19,7 @@ from bayesnet.language.questions import Question
 from bayesnet.model.conditionals import Array
 from bayesnet.model.evidence import Evidence
 from bayesnet.model.graph import Model
+from bayesnet.model.time import DRAWN_STEPS
 from bayesnet.network import engine_of
 from bayesnet.scenario import Scenario
 
@@ -32,12 +33,15 @@ def against_pgmpy(scenario: Scenario) -> bool:
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         require("pgmpy.inference", "pgmpy")
     agreed = True
+    if scenario.network.is_temporal and not scenario.questions:
+        scenario = scenario.with_network(scenario.network.unroll(DRAWN_STEPS))
     for number, question in enumerate(scenario.questions or _sample_questions(scenario), 1):
         if question.had or question.decide:
             title, key = question.title or listed(question.ask), "had" if question.had else "decide"
             click.echo(printable(f"  {number}. {title or key}: skipped, since pgmpy has nothing like {key}"))
             continue
         network = scenario.network.with_parameters(question.set) if question.set else scenario.network
+        network = network.unroll(question.steps) if question.steps else network
         names = question.needed
         ours = network.marginals(names, **question.evidence)
         engine, evidence = posed(engine_of(network), **question.evidence, names=names)
@@ -59,7 +63,7 @@ def against_pgmpy(scenario: Scenario) -> bool:
 
 def _sample_questions(scenario: Scenario) -> Iterator[Question]:
     """For a file without questions: evenly spaced variables, before and after observing a childless one."""
-    model = scenario.document.model
+    model = engine_of(scenario.network).model
     if model.decisions:
         yield Question(decide=True)
         return

@@ -86,14 +86,17 @@ def track(
     """
     protect([output, *filter(None, [chart])], cases)
     if chart:
-        from bayesnet.render.timeline import check_chart
+        from bayesnet.render.charts import Chart
 
-        check_chart(chart, targets, options["path"])
+        Chart.format_of(chart)
+        require("matplotlib", "plots")
+        if options["path"] or not targets:
+            raise BayesNetError("--chart shows the posteriors of a --target. Name one, and leave out --path.")
     with progress_bar("Tracking") as progress:
         report = net.track_file(cases, output, targets, **options, progress=progress)
     click.echo(report)
     if chart:
-        net.chart(report.read(), targets[0], options["by"]).save(chart)
+        net.chart(output, targets[0], options["by"]).save(chart)
         click.echo(f"Wrote {printable(str(chart))}")
 
 

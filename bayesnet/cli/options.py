@@ -27,7 +27,7 @@ from bayesnet.inference.certainty import nearest_float
 from bayesnet.language.expressions.syntax import NAME
 from bayesnet.language.posing import as_mapping
 from bayesnet.model.graph import Model
-from bayesnet.model.time import needs_steps
+from bayesnet.model.time import DRAWN_STEPS, needs_steps
 from bayesnet.model.variable import Variable
 from bayesnet.network import Network, engine_of, load
 from bayesnet.outputs import AnyPath, protect_inputs
@@ -57,7 +57,7 @@ _work_option = click.option(
 )
 
 
-_unroll_option = click.option(
+unroll_option = click.option(
     "--unroll", type=click.IntRange(1), metavar="STEPS", help="Unroll a temporal network: Rain_1, Rain_2…"
 )
 
@@ -75,7 +75,7 @@ class NetworkCommand(click.Command):
     def __init__(self, **attributes: Any) -> None:
         super().__init__(**attributes)
         self.params.insert(0, click.Argument(["file"]))
-        for add_option in (set_option, _unroll_option, _memory_option, _work_option):
+        for add_option in (set_option, unroll_option, _memory_option, _work_option):
             add_option(self)
 
     def open_network(self, ctx: click.Context, file: str) -> Network:
@@ -85,7 +85,8 @@ class NetworkCommand(click.Command):
         rest = dict(ctx.params)
         net = self.open_network(ctx, rest.pop("file"))
         net = adjusted(net, rest.pop("settings"), rest.pop("memory_limit"), rest.pop("work_limit"))
-        net = net.unroll(steps) if (steps := rest.pop("unroll")) else net
+        steps = rest.pop("unroll") or (self.name == "draw" and net.is_temporal and DRAWN_STEPS)
+        net = net.unroll(steps) if steps else net
         return ctx.invoke(self.callback, net=net, **rest)
 
 

@@ -104,6 +104,8 @@ def _text(file: str, scenario: Scenario, answers: Answers) -> str:
 def _answer_json(answer: Answer) -> dict[str, Any]:
     question = answer.question
     data = {"title": answer.title, "ok": answer.ok, **question.evidence, "set": question.set}
+    if question.steps:
+        data["steps"] = question.steps
     if question.had:
         data["had"] = question.had
     data |= marginals_json(answer.marginals)

@@ -100,6 +100,8 @@ _VARIABLE = _record(
         {"type": ["integer", "string"], "minimum": 1, "maximum": MAX_VARIABLES},
         "Declares this many copies, named Name_1, Name_2 and so on.",
     ),
+    first=(_any(_TEXT, {"type": "object"}), "The definition at step 1, where previous(Name) has no value."),
+    constant=(_FLAG, "In a network that changes over time, it has one value for all steps."),
     title=(_TEXT, "A longer name."),
     description=(_TEXT, "What the variable stands for."),
 ) | {"oneOf": [{"required": [kind]} for kind in KINDS]}
@@ -121,6 +123,7 @@ _QUESTION = _record(
         _any(_NUMBER, _each(_any(_TEXT, _list(_NUMBER), _each(_any(_SIGNED, _each(_SIGNED)))))),
         "Probabilities, figures, a utility or a choice to check. A decimal is met to the digits written.",
     ),
+    steps=({"type": ["integer", "string"], "minimum": 1}, "Unroll over so many steps: Name_1, Name_2, ..."),
     decide=(_FLAG, "Find the best policy, and answer the rest under it."),
     recall=(_FLAG, "With no, each decision knows only what it lists under knowing."),
     show=(_any(_SECTION, _list(_SECTION)), "The reasoning to print with the answer."),

@@ -79,10 +79,10 @@ class Table:
         frame = cells.gather(rows).to_frame()
         return Table(frame, lambda row: self.place(int(rows[row])), self.advice, self.commas)
 
-    def numbers(self, column: int, bins: Bins) -> Array:
+    def numbers(self, column: int, bins: Bins | None = None) -> Array:
         """The number in each cell, or NaN. The `bins` help to tell decimals from thousands."""
         cells = self._cells(column)
-        return comma_numbers(cells, bins, self.place) if self.commas else polars_numbers(cells)
+        return comma_numbers(cells, bins, self.place) if self.commas and bins else polars_numbers(cells)
 
     def text_columns(self) -> set[int]:
         return {n for n, kind in enumerate(self._types()) if _TEXT.match(str(kind))}
@@ -186,7 +186,12 @@ def _factorized(column: pl.Series, name: str) -> Encoded:
             f"The column {quoted(name)} holds {column.dtype}. Give one state in each cell, "
             "as text, a number or a boolean."
         )
-    if column.dtype.is_integer() and column.dtype.base_type() not in (pl.Int128, pl.UInt128) and not column.null_count() and (found := _few_integers(column.to_numpy())):
+    if (
+        column.dtype.is_integer()
+        and column.dtype.base_type() not in (pl.Int128, pl.UInt128)
+        and not column.null_count()
+        and (found := _few_integers(column.to_numpy()))
+    ):
         return found
     column = column.fill_nan(None) if column.dtype.is_float() else column
     distinct = column.unique(maintain_order=True).drop_nulls()
@@ -253,7 +258,7 @@ class PandasTable(Table):
         cells = self._cells(column)
         return PandasTable((cells if rows is None else cells.iloc[rows]).to_frame())
 
-    def numbers(self, column: int, bins: Bins) -> Array:
+    def numbers(self, column: int, bins: Bins | None = None) -> Array:
         return pandas_numbers(_readable(self._cells(column)))
 
     def _cells(self, column: int) -> Any:

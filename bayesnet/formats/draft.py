@@ -122,6 +122,7 @@ class Draft:
         self.saved = Findings("Saved findings")
         self.cases = [self.saved]  # a format that saves several sets of findings adds the others
         self.checks: list[Callable[[Model], None]] = []  # checks that need the finished model
+        self.finish: Callable[[Model], Model] | None = None  # makes it a temporal model
         self._entries = 0
         self._unmodelled: dict[str, tuple[str, int]] = {}
         self._worst = ROW_TOLERANCE, ""
@@ -319,6 +320,7 @@ class Draft:
         model = Model(
             ordered, title, self.description, self.source, questions=questions, utilities=tuple(utilities)
         )
+        model = self.finish(model) if self.finish else model
         for check in self.checks:
             check(model)
         for doubt in self.doubts:

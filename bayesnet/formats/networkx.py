@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from bayesnet.formats.writing import MAX_EXPANDED_ENTRIES, is_wide
+from bayesnet.formats.writing import MAX_EXPANDED_ENTRIES, is_wide, refuse_time
 from bayesnet.model.gates import NoisyMax
 from bayesnet.model.graph import Model
 
@@ -19,6 +19,7 @@ def to_networkx(model: Model) -> Any:
     """
     import networkx
 
+    refuse_time(model, "A DiGraph")
     graph = networkx.DiGraph(name=model.title, description=model.description)
     for variable in model.variables:
         graph.add_node(

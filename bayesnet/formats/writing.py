@@ -38,6 +38,7 @@ def has_plain_bins(variable: Variable) -> bool:
 
 def check_names(model: Model, form: str, variables: tuple[str, str], states: tuple[str, str]) -> None:
     """Refuse a name that the format cannot hold. Each rule is a pattern and its description."""
+    refuse_time(model, form)
     named = [(own.name, own.states) for own in model.variables] + [(own.name, ()) for own in model.utilities]
     for owner, own in named:
         for names, (pattern, rule) in (((owner,), variables), (own, states)):
@@ -51,8 +52,17 @@ def check_names(model: Model, form: str, variables: tuple[str, str], states: tup
                     )
 
 
+def refuse_time(model: Model, form: str) -> None:
+    if model.time:
+        raise InvalidNetworkError(
+            f"{form} cannot hold a network that changes over time",
+            "Save as .yaml or .xdsl, or unroll it first: net.unroll(10), or --unroll 10.",
+        )
+
+
 def refuse_decisions(model: Model, form: str) -> None:
     """For a format that has only chance variables."""
+    refuse_time(model, form)
     found = [f"the decision {quoted(model.labels.names[v])}" for v in model.decisions[:1]]
     if found := found + [f"the utility {quoted(utility.name)}" for utility in model.utilities[:1]]:
         raise InvalidNetworkError(

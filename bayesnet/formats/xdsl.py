@@ -40,8 +40,6 @@ def from_element(root: Element) -> Draft:
         if element.tag not in _KINDS:
             kind = _UNMODELLED.get(element.tag, f"a node of the type {quoted(element.tag)}")
             draft.unmodelled(name, kind, element.line)
-        elif "dynamic" in element.attributes:
-            draft.unmodelled(name, "a temporal node of a dynamic network", element.line)
         elif element.tag != "mau":
             draft.declare_as(
                 element.tag, name, [state.get("id") for state in element.all("state")], element.line
@@ -49,16 +47,21 @@ def from_element(root: Element) -> Draft:
         elif element.all("expression"):
             draft.unmodelled(name, "a multi-attribute utility (mau) node with an expression", element.line)
     draft.refuse_unmodelled()
-    for dynamic in root.all("dynamic"):
-        problem = "<dynamic> makes this a temporal network, which bayesnet does not model"
-        raise draft.error(problem, "Unroll it in GeNIe, and save the result.", dynamic.line)
     sums = [element for element in elements if element.tag == "mau"]
     for element in elements:
         if element.tag != "mau":
-            _table(draft, element)
+            _table(draft, element, element.attributes["id"], element.optional("parents").split())
+    if root.all("dynamic") or any("dynamic" in element.attributes for element in elements):
+        from bayesnet.formats.xdsl_time import later_definitions
+
+        for definition in later_definitions(draft, root, elements):
+            _table(draft, *definition)
     if sums:
         _weigh(draft, sums)
-    draft.cases += [_case(draft, case) for cases in root.all("cases") for case in cases.all("case")]
+    cases = [case for cases in root.all("cases") for case in cases.all("case")]
+    if cases and draft.finish:
+        draft.doubts.append("the saved cases of a temporal network were left out. Track them as a table.")
+    draft.cases += [_case(draft, case) for case in cases if not draft.finish]
     draft.title = root.get("id")
     for extensions in root.all("extensions"):
         for genie in extensions.all("genie"):
@@ -97,8 +100,7 @@ def _allow_for_agrum(draft: Draft, app: str) -> None:
             )
 
 
-def _table(draft: Draft, element: Element) -> None:
-    name, parents = element.attributes["id"], element.optional("parents").split()
+def _table(draft: Draft, element: Element, name: str, parents: list[str]) -> None:
     if element.tag == "noisymax":
         _noisy_max(draft, element, name, parents)
         return

@@ -12,9 +12,11 @@ from bayesnet.display import listed, quoted
 from bayesnet.errors import warn
 from bayesnet.formats.markup import DECLARATION, XML_NAMES, attribute, content
 from bayesnet.formats.writing import IDENTIFIER, check_names, escaped, is_wide, row_texts
+from bayesnet.formats.xdsl_time import as_plate, slices_of
 from bayesnet.model.conditionals import Array
 from bayesnet.model.gates import NoisyMax
 from bayesnet.model.graph import Model
+from bayesnet.model.time import previous
 from bayesnet.model.utilities import Utility
 from bayesnet.model.variable import Variable
 
@@ -23,6 +25,8 @@ _CARD_WIDTH, _CARD_HEIGHT, _GAP = 120, 50, 40
 
 
 def write(model: Model) -> Iterator[str]:
+    time, slices = model.time, slices_of(model)
+    model, later = as_plate(model) if time else (model, [])
     check_names(model, "XDSL", _NODE_NAMES, XML_NAMES)
     for variable in model.variables:
         if unusual := [state for state in variable.states if not re.fullmatch(_NODE_NAMES[0], state)]:
@@ -42,16 +46,26 @@ def write(model: Model) -> Iterator[str]:
     yield f'{DECLARATION}\n<smile version="1.0" id="{identifier}" numsamples="10000">\n  <nodes>'
     for position in order:
         variable = model.variables[position]
-        yield from _node(variable, variable.name in gates, turned)
+        is_in_plate = time is not None and variable.name not in time.constants
+        yield from _node(variable, variable.name in gates, turned, is_in_plate)
     for utility in model.utilities:
         yield f'    <utility id="{utility.name}">'
         yield from _parents(utility)
         amounts = _turned(utility.table[:, None], utility.parent_sizes, _steps(utility, turned))
         yield f"      <utilities>{' '.join(row_texts(amounts))}</utilities>\n    </utility>"
-    yield "  </nodes>\n  <extensions>"
+    yield "  </nodes>"
+    if time:
+        yield f'  <dynamic numslices="{slices}">'
+        for variable, before in later:
+            steps = _steps(variable, [*turned, *map(previous, turned)])
+            table = _turned(variable.table, variable.conditional.parent_sizes, steps)
+            yield f'    <cpt id="{variable.name}" order="1">\n      <parents>{" ".join(before)}</parents>'
+            yield f"      <probabilities>{' '.join(row_texts(table))}</probabilities>\n    </cpt>"
+        yield "  </dynamic>"
+    yield "  <extensions>"
     yield f'    <genie version="1.0" app="bayesnet" name={attribute(model.title or "unknown")}>'
     yield from _comment("      ", model.description)
-    yield from _cards(model)
+    yield from _cards(model, time.constants if time else None)
     yield "    </genie>\n  </extensions>\n</smile>"
 
 
@@ -65,11 +79,11 @@ def _gate(variable: Variable) -> NoisyMax | None:
     return None if any(acts[cause].all() for cause in gate.blocks()[1:]) else gate
 
 
-def _node(variable: Variable, is_gate: bool, turned: Collection[str]) -> Iterator[str]:
+def _node(variable: Variable, is_gate: bool, turned: Collection[str], is_in_plate: bool) -> Iterator[str]:
     """The variables in `turned` have their states in reverse, in their own nodes and in their children's."""
     tag = "noisymax" if is_gate else "decision" if variable.is_decision else "cpt"
     step, steps = -1 if variable.name in turned else 1, _steps(variable, turned)
-    yield f'    <{tag} id="{variable.name}">'
+    yield f'    <{tag} id="{variable.name}"' + ' dynamic="plate"' * is_in_plate + ">"
     yield from (f"      <state id={attribute(state)} />" for state in variable.states[::step])
     yield from _parents(variable)
     if is_gate:
@@ -105,15 +119,29 @@ def _turned(table: Array, sizes: tuple[int, ...], steps: list[int]) -> Array:
     return table
 
 
-def _cards(model: Model) -> Iterator[str]:
-    """Each node's title, comment and position. Without positions, GeNIe draws them all in one place."""
+def _cards(model: Model, constants: Collection[str] | None) -> Iterator[str]:
+    """Each node's title, comment and position. Without positions, GeNIe draws them all in one place.
+
+    In a temporal network, the `constants` stand above the plate.
+    """
     depth: dict[str, int] = {}
     filled: dict[int, int] = {}
     nodes: list[Variable | Utility] = [*map(model.variables.__getitem__, model.order), *model.utilities]
+    nodes.sort(key=lambda node: node.name not in (constants or ()))
+    places, floor = {}, 0
     for variable in nodes:
-        row = depth[variable.name] = max((depth[parent] + 1 for parent in variable.parents), default=0)
-        column = filled[row] = filled.get(row, -1) + 1
-        left, top = _GAP + column * (_CARD_WIDTH + _GAP), _GAP + row * (_CARD_HEIGHT + _GAP)
+        is_constant = variable.name in (constants or ())
+        row = max([0 if is_constant else floor, *(depth[parent] + 1 for parent in variable.parents)])
+        depth[variable.name], floor = row, max(floor, row + 2) if is_constant else floor
+        column = filled[row] = filled.get(row, -1) + 1 + (constants is not None and row not in filled)
+        places[variable.name] = _GAP + column * (_CARD_WIDTH + _GAP), _GAP + row * (_CARD_HEIGHT + _GAP)
+    if constants is not None:
+        right, bottom = (max(own) for own in zip(*places.values(), strict=True))
+        top = floor * (_CARD_HEIGHT + _GAP)
+        corners = f"0 {top} {right + 2 * _CARD_WIDTH + _GAP} {bottom + _CARD_HEIGHT + _GAP}"
+        yield f'      <plate leftwidth="{_CARD_WIDTH}" rightwidth="{_CARD_WIDTH}">{corners}</plate>'
+    for variable in nodes:
+        left, top = places[variable.name]
         yield f'      <node id="{variable.name}">'
         yield f"        <name>{content(variable.title or variable.name)}</name>"
         yield '        <interior color="e5f6f7" />\n        <outline color="000080" />'

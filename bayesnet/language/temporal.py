@@ -14,6 +14,7 @@ from bayesnet.errors import InvalidNetworkError
 from bayesnet.language.assembly import Builder, made
 from bayesnet.language.declarations import (
     FIRST_KEYS,
+    KINDS,
     SHARED_KEYS,
     STATE_KEYS,
     UTILITIES,
@@ -173,12 +174,12 @@ class TemporalBuilder(Builder):
             body = {key: value for key, value in body.items() if key not in STATE_KEYS}
             body["scale" if domain.ordered else "states"] = list(domain.names)
         with at("variables", later.name, "first"):
+            key = next((key for key in self.firsts[later.name] if key in KINDS), later.key)
+            if any((key in kinds) != (later.key in kinds) for kinds in (UTILITIES, ("decision",))):
+                problem = f"{quoted(later.name)} has {key} at step 1, and {later.key} after it"
+                remedy = "Keep it a chance variable, a decision or a utility at every step."
+                raise InvalidNetworkError(problem, remedy, path=(key,))
             own = signature(later.name, body, self.reader)
-            for kinds in (UTILITIES, ("decision",)):
-                if (own.key in kinds) != (later.key in kinds):
-                    problem = f"{quoted(own.name)} has {own.key} at step 1, and {later.key} after it"
-                    remedy = "Keep it a chance variable, a decision or a utility at every step."
-                    raise InvalidNetworkError(problem, remedy, path=(own.key,))
             self._refuse_previous(own.parents)
         return own
 

@@ -14,6 +14,7 @@ from bayesnet.model.utilities import Utility
 from bayesnet.model.variable import Variable
 
 PREVIOUS = re.compile(r"\bprevious\s*\(\s*`?(.+?)`?\s*\)", re.IGNORECASE)
+DRAWN_STEPS = 2  # enough to show every arrow
 ONE_STEP_BACK = "To look further back, declare Before: {equals: previous(Name)} and use previous(Before)."
 
 

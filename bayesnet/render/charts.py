@@ -244,11 +244,15 @@ def _canvas(title: str, height: float) -> tuple[Any, Any]:
     )
     figure.get_layout_engine().set(w_pad=0.12, h_pad=0.1)
     figure.suptitle(_text(title, 66, 3), color=theme.INK, fontweight="bold", fontsize=12)
-    axes = figure.add_subplot(facecolor=theme.PAPER, axisbelow=True)
+    return figure, _panel(figure)
+
+
+def _panel(figure: Any, *place: int) -> Any:
+    axes = figure.add_subplot(*place, facecolor=theme.PAPER, axisbelow=True)
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color(theme.BORDER)
     axes.tick_params(color=theme.BORDER, labelcolor=theme.INK, labelsize=9)
-    return figure, axes
+    return axes
 
 
 def _percent_axis(axis: Any) -> None:

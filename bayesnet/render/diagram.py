@@ -27,6 +27,7 @@ _KEYS = {
     "indirect": "dotted: by way of others",
     "shared": "two heads: a hidden shared cause",
 }
+_THROUGH_TIME = "thick blue arrow: through time"
 _WORTH = "EU: expected utility if that choice is always taken"
 _CUT = {"style": "dashed", "color": theme.PURPLE, "arrowhead": "tee", "fontcolor": theme.PURPLE}
 
@@ -82,7 +83,9 @@ def draw_series(
     titles = [model.title] * len(evidences) if titles is None else [str(title) for title in titles]
     named = set().union(*map(Evidence.named, evidences))
     shown = shown_variables(model, focus, ask, named)
-    amounts = {len(model.variables) + place: place for place in utilities.shown_utilities(model, focus)}
+    amounts = {
+        len(model.variables) + place: place for place in utilities.shown_utilities(model, focus, shown)
+    }
     layout = Layout(utilities.with_utilities(model), [*shown, *amounts], named, evidences[0].do, direction)
     views = views_of(engine, evidences, shown, [*amounts.values()], exact, recall)
     evidences = [view.evidence for view in views]  # a choice that was given is now fixed
@@ -91,6 +94,7 @@ def draw_series(
     notes = [f"{own:,} of {model.own:,} variables"] * (own < model.own)
     notes += [caption.BINNED] * caption.has_bins(model, shown)
     notes += [key for kind, key in _KEYS.items() if any(arrow.kind == kind for arrow in layout.arrows)]
+    notes += [_THROUGH_TIME] * any(map(layout.is_through_time, layout.arrows))
     notes += [_WORTH] * any(view.prospects and view.prospects.options for view in views)
     first = "before"
     if evidences[0].do:

@@ -6,7 +6,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Literal, NamedTuple
 
 import graphviz
@@ -56,7 +56,7 @@ class Layout:
         _check(len(shown), MAX_CARDS, "variables")
         self.shown = shown
         self.ids = {v: _identifier(model.variables[v].name, v) for v in shown}
-        place = {v: number for number, v in enumerate(model.order)}
+        self._place = place = {v: number for number, v in enumerate(model.order)}
         # A shared cause's link points from the earlier variable to the later, and sets tiers as any arrow
         # does, because Graphviz can crash on edges that do not constrain the tiers.
         links = {tuple(sorted(ends, key=place.__getitem__)) for ends in _links(model, shown, named, forced)}
@@ -67,6 +67,12 @@ class Layout:
         crowd = Counter(depth[v] for v in self.degree)  # the number of connected variables in each tier
         self.flow = _flow(direction, crowd)
         self.arrows = self._staggered(arrows, depth, crowd)
+        self._steps = _steps(model, shown)
+        if self._steps:  # each step is one tier
+            tiers = {step: tier for tier, step in enumerate(sorted({*self._steps.values()}))}
+            depth = {v: tiers[step] for v, step in self._steps.items()}
+            self.flow, self.arrows = self.flow if direction else "LR", arrows
+        self._names = {v: model.labels.names[v] for v in self._steps}
         # Graphviz's running time grows with the number of tiers that the arrows cross.
         self.crossed = sum(
             depth[child] - depth[parent] + tiers - 1 for parent, child, _, tiers in self.arrows
@@ -82,9 +88,35 @@ class Layout:
         if self.crossed > _TANGLED:
             # Graphviz would spend minutes on straightening arrows that nobody can follow at this size.
             settings |= {"nslimit": "0.5", "mclimit": "0.1", "splines": "line", "outputorder": "edgesfirst"}
-        if count - len(self.degree) > 4:
+        if self._steps:
+            settings |= {"ranksep": "0.7", "nodesep": "0.4"}
+        elif count - len(self.degree) > 4:
             settings |= {"pack": "20", "packmode": "array_i"}
-        return theme.digraph("network", **settings, **attributes)
+        graph = theme.digraph("network", **settings, **attributes)
+        self._line_up(graph)
+        return graph
+
+    def is_through_time(self, arrow: Arrow) -> bool:
+        return 0 < self._steps.get(arrow.parent, 0) < self._steps[arrow.child] if self._steps else False
+
+    def _line_up(self, graph: graphviz.Digraph) -> None:
+        """Put each step in one tier, and each variable in line with its copies."""
+        columns: dict[int, list[int]] = {}
+        for v in sorted(self._steps, key=self._place.__getitem__):
+            columns.setdefault(self._steps[v], []).append(v)
+        before, joined = dict[str, int](), {(arrow.parent, arrow.child) for arrow in self.arrows}
+        for step, column in sorted(columns.items()):
+            with graph.subgraph(graph_attr={"rank": "same"}) as tier:
+                for v in column:
+                    tier.node(self.ids[v])
+            for a, b in pairwise(column):
+                if (a, b) not in joined:
+                    graph.edge(self.ids[a], self.ids[b], style="invis")
+            own = {self._names[v].removesuffix(f"_{step}"): v for v in column}
+            pairs = [(before[name], own[name], "50") for name in own if name in before and step]
+            for a, b, weight in pairs or [(v, column[0], "0") for v in [*before.values()][:1]]:
+                graph.edge(self.ids[a], self.ids[b], style="invis", weight=weight)
+            before = own
 
     def connect(self, graph: graphviz.Digraph, arrow: Arrow, **attributes: str) -> None:
         """Add an arrow to a graph."""
@@ -92,6 +124,8 @@ class Layout:
             attributes = {"style": "dashed", "arrowhead": "empty", "color": theme.INK, **attributes}
         elif arrow.kind != "direct":
             attributes = {"style": "dotted", "penwidth": "1.5", **attributes}
+        if self.is_through_time(arrow):
+            attributes = {"color": theme.BLUE, "penwidth": "2.2"} | attributes
         if arrow.kind == "shared":
             attributes["dir"] = "both"
         if arrow.tiers > 1:
@@ -114,6 +148,14 @@ class Layout:
                 seen[tier] += 1
             staggered.append(arrow)
         return staggered
+
+
+def _steps(model: Model, shown: Sequence[int]) -> dict[int, int]:
+    """In an unrolled model, the step of each card. An expression goes with the last that it reads."""
+    steps: dict[int, int] = {}
+    for v in model.order if model.steps else ():
+        steps[v] = model.steps.get(model.labels.names[v], max([0, *map(steps.__getitem__, model.parents[v])]))
+    return {v: steps[v] for v in shown} if steps else {}
 
 
 def _check(count: int, limit: int, things: str) -> None:

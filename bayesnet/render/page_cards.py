@@ -59,7 +59,7 @@ def scene(model: Model, layout: Layout, beliefs: Beliefs, tables: bool) -> dict[
         x, y = map(float, text.split(",")[-2:])
         return complex(x - left + _MARGIN, top - y + _MARGIN)
 
-    centres = {int(node["id"]): point(node["pos"]) for node in placed["objects"]}
+    centres = {int(node["id"]): point(node["pos"]) for node in placed["objects"] if "pos" in node}
     busiest = max(beliefs, key=lambda v: (v < model.own, layout.degree[v]))
     markup = []
     # The keyboard, screen readers and the list view follow the order of the markup, so parents come first.
@@ -72,7 +72,7 @@ def scene(model: Model, layout: Layout, beliefs: Beliefs, tables: bool) -> dict[
             f'style="--x:{x:.0f}px;--y:{y:.0f}px;--w:{card.width}px;'
             f'--h:{card.height}px;{card.style}">{card.content}</section>'
         )
-    edges: list[dict[str, Any]] = placed.get("edges", [])
+    edges: list[dict[str, Any]] = [edge for edge in placed.get("edges", []) if edge.get("style") != "invis"]
     curves = ((layout.arrows[int(edge["id"])], [*map(point, edge["pos"].split())]) for edge in edges)
     arrows = (
         _arrow(arrow, points, arrow.child < count and arrow.child not in beliefs) for arrow, points in curves

@@ -27,11 +27,19 @@ LOOK = {
 }
 
 
-def shown_utilities(model: Model, focus: Sequence[int]) -> list[int]:
-    """The places of all the utilities, or of those that depend on a variable in `focus`."""
-    names = {model.labels.names[v] for v in focus}
+def shown_utilities(model: Model, focus: Sequence[int], shown: Sequence[int]) -> list[int]:
+    """The places of all the utilities, or of those that depend on a variable in `focus`.
+
+    In an unrolled model, the steps that are not `shown` have none.
+    """
+    names, steps = (
+        {model.labels.names[v] for v in focus},
+        {model.steps.get(model.labels.names[v]) for v in shown},
+    )
     return [
-        place for place, own in enumerate(model.utilities) if not focus or not names.isdisjoint(own.parents)
+        place
+        for place, own in enumerate(model.utilities)
+        if (not focus or not names.isdisjoint(own.parents)) and model.steps.get(own.name) in {*steps, 0}
     ]
 
 

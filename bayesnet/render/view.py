@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 # Among more variables than this, few fractions are short enough for a card to show.
 _EXACT_VARIABLES = 14
+_MOST_STEPS = 24
 
 Beliefs = dict[int, Sequence[Probability]]
 
@@ -55,12 +56,21 @@ class View:
 def shown_variables(model: Model, focus: Sequence[int], ask: Iterable[int], named: set[int]) -> list[int]:
     """What is asked, with the network's own variables: all, or those `named` and the blankets of `focus`."""
     own = range(model.own)
+    if not focus and max(model.steps.values(), default=0) > _MOST_STEPS:
+        return sorted({*ask, *_telling_steps(model, {*ask, *named})})
     if not focus:
         return sorted({*own, *ask})
     families, centre = [(child, *model.parents[child]) for child in own], set(focus)
     families += [model.positions(utility.parents) for utility in model.utilities]
     near = (v for family in families if centre.intersection(family) for v in family)
     return sorted({*ask, *named.intersection(own), *near})
+
+
+def _telling_steps(model: Model, named: set[int]) -> list[int]:
+    """Of a long unrolling: the constants, the first two steps, the last, and any with something named."""
+    steps = [model.steps[name] for name in model.labels.names[: model.own]]
+    kept = {0, 1, 2, max(steps), *(steps[v] for v in named if v < model.own)}
+    return [v for v, step in enumerate(steps) if step in kept]
 
 
 def views_of(

@@ -126,7 +126,9 @@ def _merged(step: Slice, parts: list[list[int]], radices: Mapping[int, int], use
 
 def is_listed(tables: int, entries: int, uses: float) -> bool:
     """Whether a side gets a table for every combination of its columns' codes, and not one for every step."""
-    return tables == 1 or (tables <= max(uses, _FEW_ENTRIES / max(entries, 1)) and tables * entries <= MOST_LISTED_ENTRIES)
+    return tables == 1 or (
+        tables <= max(uses, _FEW_ENTRIES / max(entries, 1)) and tables * entries <= MOST_LISTED_ENTRIES
+    )
 
 
 def _last_uses(step: Slice, groups: Sequence[list[int]]) -> dict[int, int]:

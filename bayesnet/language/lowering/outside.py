@@ -56,8 +56,7 @@ def check_outside(model: Model, doubtful: Iterable[Variable]) -> None:
     for position, (variable, own) in enumerate(owners, model.own):
         key = next(key for key in ("bins", "states", "scale") if key in own.body)
         try:
-            chosen = sorted(model.ancestors(engine.model.parents[position]).intersection(model.decisions))
-            share = _peak_share(engine, position) if model.time else _worst_share(engine, position, chosen)
+            share = _peak_share(engine, position) if model.time else _worst_share(engine, position, model)
             problem = f"{percent(share)} of the prior of {quoted(own.name)} falls outside its {key}"
             problem += f" at one of the first {_STEPS:,} steps" if model.time else ""
         except TooLargeError:
@@ -86,8 +85,9 @@ def _peak_share(engine: Engine, test: int) -> float:
     return peak_chance(engine, test, _STEPS)
 
 
-def _worst_share(engine: Engine, test: int, decisions: list[int]) -> float:
+def _worst_share(engine: Engine, test: int, model: Model) -> float:
     """The chance of yes under the choices that make it highest."""
+    decisions = sorted(model.ancestors(engine.model.parents[test]).intersection(model.decisions))
     decisions = decisions if math.prod([engine.model.sizes[v] for v in decisions]) <= _MOST_CHOICES else []
     rows = np.array(queries.joint(engine, [*decisions, test], NO_EVIDENCE)).reshape(-1, 2)
     return float((rows[:, 0] / rows.sum(axis=1)).max())
