@@ -22,7 +22,14 @@ thin bar the belief before. `bayesnet run NAME` answers all of a scenario's ques
 `make diagrams` writes this page and its pictures.
 """
 # The question that makes a scenario's point, where that is not the first.
-QUESTION = {"taxi": 1, "burglar_alarm": 1, "prosecutors_fallacy": 1, "best_of_seven": 1, "pump": 1}
+QUESTION = {
+    "taxi": 1,
+    "burglar_alarm": 1,
+    "prosecutors_fallacy": 1,
+    "best_of_seven": 1,
+    "pump": 1,
+    "umbrella": 1,
+}
 FOCUS = {"biased_coin": "Observer"}
 MONTY_HALL = {"Pick": "A", "Host": "B"}
 
@@ -34,12 +41,18 @@ def scenario_diagram(name: str) -> tuple[bn.Network, str, Picture]:
     if question.had:
         return scenario.network, question.title, scenario.run()[QUESTION.get(name, 0)].draw()
     net = scenario.network.with_parameters(question.set)
+    if name == "wearing_machine":
+        return net, "Two steps", net.draw()
+    net = net.unroll(question.steps) if question.steps else net
     diagram = net.draw(question.ask, **question.evidence, focus=FOCUS.get(name))
     return scenario.network, question.title, diagram
 
 
 def manual_pictures() -> Iterator[tuple[str, Any]]:
-    """The pictures of docs/diagrams.md and docs/decisions.md."""
+    """The pictures of docs/diagrams.md, docs/decisions.md and docs/time.md."""
+    machine = bn.example("wearing_machine")
+    weeks = machine.sample(30, seed=1).select("Noisy", "Vibration")
+    yield "wearing_machine_chart.svg", machine.chart(machine.filter(weeks, "Wear"), "Wear")
     yield "oil_wildcatter_tree.svg", bn.example("oil_wildcatter").decide().tree()
     yield "taxi_tables.svg", bn.example("taxi").draw(tables=True, direction="right")
     yield "simpsons_paradox_do.svg", bn.example("simpsons_paradox").draw("Recovery", do={"Treatment": "drug"})

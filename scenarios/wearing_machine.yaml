@@ -31,6 +31,8 @@ questions:
     steps: 3
     ask: [Wear_3, Batch]
     given: {Vibration_1: low, Vibration_2: medium, Vibration_3: high, Noisy_3: yes}
+    expect: {Wear_3: {failing: 55.6%}, Batch: {poor: 61.2%}}
   - title: A year on, unobserved
     steps: 52
     ask: Wear_52
+    expect: {Wear_52: {failing: 67.8%}}

@@ -165,8 +165,7 @@ REFUSALS = [
     ),
     ("xdsl", XDSL, "</nodes>", '<equation id="E"/></nodes>', 8, "'E' is an equation node"),
     ("xdsl", XDSL, "</nodes>", '<noisyadder id="N"/></nodes>', 8, "noisyadder"),
-    ("xdsl", XDSL, "</nodes>", "</nodes><dynamic/>", 8, "temporal"),
-    ("xdsl", XDSL, '<cpt id="Hose"', '<cpt id="Hose" dynamic="plate"', 4, "temporal"),
+    ("xdsl", XDSL, '<cpt id="Hose"', '<cpt id="Hose" dynamic="terminal"', 4, "temporal"),
     ("uai", UAI, "BAYES", "MARKOV", 1, "MARKOV"),
     ("uai", UAI, "2 3 2", "2 3 99999999999", 3, "too short"),
     ("uai", UAI, "2 3 2", "2 3 2.5", 3, "2.5 stands where"),
@@ -308,7 +307,12 @@ def test_files_from_other_tools_have_their_outcome(name):
     except bn.InvalidNetworkError as error:
         assert "refuse" in entry["outcome"] and error.line
         assert "expected_utility" not in entry
-        assert "temporal" in error.problem if "temporal" in entry else "priors" not in entry
+        assert "temporal" not in entry and "priors" not in entry
+        return
+    if "temporal" in entry:
+        # The latch: set once, it stays set.
+        belief = net.start().step({"R": "False", "S": "True"})
+        assert belief.step({"R": "False", "S": "False"})["NOR1"]["True"] == 1
         return
     assert "open" in entry["outcome"]
     marginals = (net.decide().network if net.decisions else net).marginals()

@@ -18,9 +18,9 @@ from bayesnet.render.picture import Picture
 _WIDTH = 7.5
 _MOST_LABELLED_STEPS = 12
 _MOST_MARKERS = 14
-_CURVE_COLOURS = (theme.BLUE, theme.GREEN, theme.AMBER, theme.PURPLE, theme.SLATE, theme.GOLD)
+CURVE_COLOURS = (theme.BLUE, theme.GREEN, theme.AMBER, theme.PURPLE, theme.SLATE, theme.GOLD)
 # Curves differ by dash as well as by colour.
-_CURVE_DASHES = ("-", (0, (5, 2)), (0, (1, 1.5)), (0, (6, 2, 1, 2)), (0, (9, 3)), (0, (3, 3)))
+CURVE_DASHES = ("-", (0, (5, 2)), (0, (1, 1.5)), (0, (6, 2, 1, 2)), (0, (9, 3)), (0, (3, 3)))
 
 
 class Chart(Picture):
@@ -75,17 +75,17 @@ def step_chart(
     title: str, labels: Sequence[str], beliefs: Sequence[Probability], texts: Sequence[str]
 ) -> Chart:
     """Belief before any finding and after each."""
-    figure, axes = _canvas(title, 4)
+    figure, axes = canvas(title, 4)
     heights = [float(belief) for belief in beliefs]
     few = len(labels) <= _MOST_LABELLED_STEPS
     axes.plot(heights, color=theme.BLUE, linewidth=2, marker="o" if few else "", clip_on=False)
-    _percent_axis(axes.yaxis)
+    percent_axis(axes.yaxis)
     axes.set_ylim(0, 1)
     if few:
         width = max(12, 84 // len(labels))
         crowded = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if len(labels) > 6 else {}
         axes.set_xticks(
-            range(len(labels)), [_text(label, 30 if crowded else width) for label in labels], **crowded
+            range(len(labels)), [wrapped(label, 30 if crowded else width) for label in labels], **crowded
         )
         axes.set_xlim(-0.4, len(labels) - 0.6)
         backing = {"color": theme.PAPER, "pad": 1}
@@ -104,9 +104,9 @@ def tornado(subject: str, swing: str, posterior: Probability, bars: Sequence[Bar
 
     If the answer is an amount and not a probability, `now` has it in words.
     """
-    names = [_text(bar.name, 44, 8) for bar in bars]
+    names = [wrapped(bar.name, 44, 8) for bar in bars]
     lines = max([2, *(name.count("\n") + 1 for name in names)])
-    figure, axes = _canvas(subject if now else f"Chance of {subject}", 2.1 + (0.1 + 0.16 * lines) * len(bars))
+    figure, axes = canvas(subject if now else f"Chance of {subject}", 2.1 + (0.1 + 0.16 * lines) * len(bars))
     centre = float(posterior)
     for row, bar in enumerate(bars):
         for (end, text, raised), side in (bar.low, -1), (bar.high, 1):
@@ -123,10 +123,12 @@ def tornado(subject: str, swing: str, posterior: Probability, bars: Sequence[Bar
     if now:
         axes.xaxis.grid(color=theme.TRACK)
     else:
-        _percent_axis(axes.xaxis)
+        percent_axis(axes.xaxis)
         ticks = axes.get_xticks()
         axes.set_xticks([tick for tick in ticks if max(low - margin, 0) <= tick <= min(high + margin, 1)])
-    axes.set_xlabel(_text(f"now {now or percent(posterior)}; {swing}", 45 if now else 80), color=theme.MUTED)
+    axes.set_xlabel(
+        wrapped(f"now {now or percent(posterior)}; {swing}", 45 if now else 80), color=theme.MUTED
+    )
     patch = require("matplotlib.patches", "plots").Patch
     keys = [patch(color=theme.GOLD, label="number lowered"), patch(color=theme.BLUE, label="number raised")]
     figure.legend(handles=keys, loc="outside lower right", ncols=2, frameon=False, labelcolor=theme.INK)
@@ -145,10 +147,10 @@ def curves(
 
     Any `means` are drawn against a second axis. If the curves are no probabilities, `quantity` names them.
     """
-    figure, axes = _canvas(subject, 4.4)
+    figure, axes = canvas(subject, 4.4)
     asked = set(map(float, across.values))
     lines = []
-    for curve, colour, dash in zip(posteriors.values(), _CURVE_COLOURS, _CURVE_DASHES, strict=False):
+    for curve, colour, dash in zip(posteriors.values(), CURVE_COLOURS, CURVE_DASHES, strict=False):
         xs, ys = list(map(float, curve)), list(map(float, curve.values()))
         dots = [x in asked and len(asked) <= _MOST_MARKERS for x in xs]
         style = {"marker": "o" if any(dots) else "", "markevery": dots, "linestyle": dash, "linewidth": 2}
@@ -159,12 +161,12 @@ def curves(
         best = np.max([line.get_ydata() for line in lines], axis=0)
         if (span := np.ptp(best)) and axes.get_ylim()[0] < best.min() - 3 * span:
             axes.set_ylim(best.min() - span, best.max() + span / 10)
-        axes.set_ylabel(_text(quantity, 40), color=theme.INK)
+        axes.set_ylabel(wrapped(quantity, 40), color=theme.INK)
         axes.yaxis.grid(color=theme.TRACK)
     else:
-        _percent_axis(axes.yaxis)
+        percent_axis(axes.yaxis)
         axes.set_ylim(0, 1)
-    names = [_text(state, 20, 2) for state in posteriors]
+    names = [wrapped(state, 20, 2) for state in posteriors]
     if means is not None:
         second = axes.twinx()
         lines += second.plot(*_in_order(across.values, means), color=theme.INK, linewidth=3)
@@ -178,13 +180,13 @@ def curves(
 
 def mean_curve(subject: str, across: Across, unit: str, *figures: Sequence[Probability | None]) -> Chart:
     """A number's mean by the parameter's value, in a band. `figures` are the means and its two edges."""
-    figure, axes = _canvas(subject, 4.4)
+    figure, axes = canvas(subject, 4.4)
     xs, means, lows, highs = _in_order(across.values, *figures)
     marker = "o" if len(xs) <= _MOST_MARKERS else ""
     axes.plot(xs, means, color=theme.BLUE, linewidth=2, marker=marker, clip_on=False, label="mean")
     axes.fill_between(xs, lows, highs, color=theme.BLUE, alpha=0.15, linewidth=0, label="5% to 95%")
     _mark(axes, across, [])
-    axes.set_ylabel(_text(unit, 40), color=theme.INK)
+    axes.set_ylabel(wrapped(unit, 40), color=theme.INK)
     axes.yaxis.grid(color=theme.TRACK)
     figure.legend(loc="outside right center", frameon=False, labelcolor=theme.INK)
     return Chart(figure, subject)
@@ -214,7 +216,7 @@ def _mark(axes: Any, across: Across, flips: Sequence[tuple[Probability, str]]) -
     axes.margins(x=0)
     if across.whole:
         axes.locator_params("x", integer=True)
-    axes.set_xlabel(_text(across.parameter + " (log scale)" * stretched, 70), color=theme.INK)
+    axes.set_xlabel(wrapped(across.parameter + " (log scale)" * stretched, 70), color=theme.INK)
 
 
 def _stretch_ends(axes: Any, low: float, high: float, flips: Sequence[float]) -> bool:
@@ -237,17 +239,17 @@ def _stretch_ends(axes: Any, low: float, high: float, flips: Sequence[float]) ->
     return True
 
 
-def _canvas(title: str, height: float) -> tuple[Any, Any]:
+def canvas(title: str, height: float) -> tuple[Any, Any]:
     """A figure made without pyplot, so that no window opens and no global state is kept."""
     figure = require("matplotlib.figure", "plots").Figure(
         figsize=(_WIDTH, height), layout="constrained", facecolor=theme.PAPER
     )
     figure.get_layout_engine().set(w_pad=0.12, h_pad=0.1)
-    figure.suptitle(_text(title, 66, 3), color=theme.INK, fontweight="bold", fontsize=12)
-    return figure, _panel(figure)
+    figure.suptitle(wrapped(title, 66, 3), color=theme.INK, fontweight="bold", fontsize=12)
+    return figure, panel(figure)
 
 
-def _panel(figure: Any, *place: int) -> Any:
+def panel(figure: Any, *place: int) -> Any:
     axes = figure.add_subplot(*place, facecolor=theme.PAPER, axisbelow=True)
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color(theme.BORDER)
@@ -255,15 +257,15 @@ def _panel(figure: Any, *place: int) -> Any:
     return axes
 
 
-def _percent_axis(axis: Any) -> None:
+def percent_axis(axis: Any) -> None:
     axis.set_major_formatter(lambda share, _place: f"{100 * share:.10g}%")
     axis.grid(color=theme.TRACK)
 
 
 def _note(axes: Any, text: str, x: float, y: float, offset: tuple[int, int], **style: Any) -> None:
-    axes.annotate(_text(text, 40), (x, y), offset, textcoords="offset points", fontsize=9, **style)
+    axes.annotate(wrapped(text, 40), (x, y), offset, textcoords="offset points", fontsize=9, **style)
 
 
-def _text(text: str, width: int, most: int = 4) -> str:
+def wrapped(text: str, width: int, most: int = 4) -> str:
     """Wrapped, and with no `$` for matplotlib to read as a formula."""
     return "\n".join(theme.wrap(text, width, most)).replace("$", r"\$")

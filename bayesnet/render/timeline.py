@@ -11,7 +11,7 @@ from bayesnet.extras import require
 from bayesnet.model.conditionals import Array
 from bayesnet.model.variable import Variable
 from bayesnet.render import theme
-from bayesnet.render.charts import _CURVE_COLOURS, _CURVE_DASHES, Chart, _canvas, _panel, _percent_axis, _text
+from bayesnet.render.charts import CURVE_COLOURS, CURVE_DASHES, Chart, canvas, panel, percent_axis, wrapped
 
 MOST_SEQUENCES = 6
 _MOST_POINTS, _MOST_MARKERS, _MOST_TICKS = 1000, 30, 12
@@ -23,11 +23,11 @@ def timeline(variable: Variable, sequences: Mapping[str, Array], note: str) -> C
     A few states are lines, and many are shades.
     """
     title = f"{variable.title or variable.name}, step by step"
-    figure, first = _canvas(title, 1.4 + (2.6 if len(sequences) == 1 else 1.7 * len(sequences)))
+    figure, first = canvas(title, 1.4 + (2.6 if len(sequences) == 1 else 1.7 * len(sequences)))
     first.remove()
-    is_few, notes = len(variable.states) <= len(_CURVE_COLOURS), {note}
+    is_few, notes = len(variable.states) <= len(CURVE_COLOURS), {note}
     for number, (name, chances) in enumerate(sequences.items(), 1):
-        axes, count = _panel(figure, len(sequences), 1, number), chances.shape[1]
+        axes, count = panel(figure, len(sequences), 1, number), chances.shape[1]
         starts = np.arange(0, count, width := -(-count // _MOST_POINTS))
         lengths = np.diff(starts, append=count)
         means = np.add.reduceat(chances, starts, axis=1) / lengths
@@ -37,13 +37,13 @@ def timeline(variable: Variable, sequences: Mapping[str, Array], note: str) -> C
             if is_few
             else _shades(axes, variable, means, count)
         )
-        axes.set_title(_text(name, 60, 1), loc="left", color=theme.INK, fontsize=10)
+        axes.set_title(wrapped(name, 60, 1), loc="left", color=theme.INK, fontsize=10)
         axes.set_xlim(0.5, count + 0.5)
         axes.locator_params("x", integer=True, min_n_ticks=1)
         axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.set_xlabel(" · ".join(["step", *sorted(filter(None, notes))]), color=theme.MUTED)
     if is_few:
-        names = [_text(state, 20, 2) for state in variable.states]
+        names = [wrapped(state, 20, 2) for state in variable.states]
         figure.legend(
             drawn, names[: len(drawn)], loc="outside right center", frameon=False, labelcolor=theme.INK
         )
@@ -54,7 +54,7 @@ def timeline(variable: Variable, sequences: Mapping[str, Array], note: str) -> C
 
 
 def _lines(axes: Any, steps: Array, chances: Array) -> list[Any]:
-    _percent_axis(axes.yaxis)
+    percent_axis(axes.yaxis)
     axes.set_ylim(0, 1)
     is_short = len(steps) <= _MOST_MARKERS
     style = {
@@ -64,7 +64,7 @@ def _lines(axes: Any, steps: Array, chances: Array) -> list[Any]:
         "clip_on": False,
     }
     # The second of two states is only the first upside down.
-    shown = zip(chances[:1] if len(chances) == 2 else chances, _CURVE_COLOURS, _CURVE_DASHES, strict=False)
+    shown = zip(chances[:1] if len(chances) == 2 else chances, CURVE_COLOURS, CURVE_DASHES, strict=False)
     return [axes.plot(steps, own, color=colour, linestyle=dash, **style)[0] for own, colour, dash in shown]
 
 
@@ -73,7 +73,7 @@ def _shades(axes: Any, variable: Variable, chances: Array, count: int) -> Any:
         "", [theme.PAPER, theme.BLUE]
     )
     ticks = range(0, len(chances), -(-len(chances) // _MOST_TICKS))
-    axes.set_yticks(ticks, [_text(variable.states[state], 20, 1) for state in ticks])
+    axes.set_yticks(ticks, [wrapped(variable.states[state], 20, 1) for state in ticks])
     extent = 0.5, count + 0.5, -0.5, len(chances) - 0.5
     return axes.imshow(
         chances, colours, aspect="auto", origin="lower", extent=extent, vmin=0, interpolation="nearest"

@@ -29,31 +29,31 @@ _RESCALE_BELOW = 1e-30
 # Wide numbers: a mantissa from 1 to 2, and an exponent. Unlike ldexp and frexp, these steps vectorise.
 
 
-def _power(exponent: int) -> float:
+def power(exponent: int) -> float:
     """2 to this power, and 0 below the normal floats."""
     return np.int64(max(exponent + 1023, 0) << 52).view(np.float64)
 
 
-def _split(value: float, exponent: int) -> tuple[float, int]:
+def split(value: float, exponent: int) -> tuple[float, int]:
     own: Any = (np.float64(value).view(np.int64) >> 52) - 1023
-    return value * _power(-own), exponent + own if value else _ZERO_EXPONENT
+    return value * power(-own), exponent + own if value else _ZERO_EXPONENT
 
 
-def _add_product(mantissas: Array, exponents: Array, out: Any, a: Any, b: Any) -> None:
+def add_product(mantissas: Array, exponents: Array, out: Any, a: Any, b: Any) -> None:
     exponent = exponents[a] + exponents[b]
     peak = max(exponent, exponents[out])
-    term = mantissas[a] * mantissas[b] * _power(exponent - peak)
-    mantissas[out], exponents[out] = _split(term + mantissas[out] * _power(exponents[out] - peak), peak)
+    term = mantissas[a] * mantissas[b] * power(exponent - peak)
+    mantissas[out], exponents[out] = split(term + mantissas[out] * power(exponents[out] - peak), peak)
 
 
-def _narrowed(mantissa: float, exponent: int, tiniest: float) -> float:
+def narrowed(mantissa: float, exponent: int, tiniest: float) -> float:
     """A float that is positive if the mantissa is."""
-    return max(mantissa * _power(exponent + _LIFT) * 2.0**-_LIFT, tiniest) if mantissa else 0.0
+    return max(mantissa * power(exponent + _LIFT) * 2.0**-_LIFT, tiniest) if mantissa else 0.0
 
 
 def widen(values: Array, mantissas: Array, exponents: Array) -> None:
     for at in range(len(values)):
-        mantissas[at], exponents[at] = _split(values[at] * 2.0**_LIFT, -_LIFT)
+        mantissas[at], exponents[at] = split(values[at] * 2.0**_LIFT, -_LIFT)
 
 
 # Circuits.
@@ -131,8 +131,8 @@ def run_stages(slots: Array, products: Array, stages: Array, scales: Array, thre
             if least_positive(slots[first:end].reshape(-1)) < thresholds[1]:
                 return False
             for lane in range(len(sums)):
-                exponent = min(_split(sums[lane], 1)[1], 0) if sums[lane] else 0
-                sums[lane] = _power(-exponent)
+                exponent = min(split(sums[lane], 1)[1], 0) if sums[lane] else 0
+                sums[lane] = power(-exponent)
                 scales[lane] += exponent * forward  # a gradient's scale cancels out of every posterior
             for slot in range(first, end):
                 for lane in range(len(sums)):
@@ -148,10 +148,10 @@ def _run_wide(memory: Array, products: Array, bounds: Array, scales: Array, tini
     for k in range(len(products)):
         out, a, b = products[k, 0] * lanes, products[k, 1] * lanes, products[k, 2] * lanes
         if lanes == 1:
-            _add_product(flat_mantissas, flat_exponents, out, a, b)
+            add_product(flat_mantissas, flat_exponents, out, a, b)
         else:
             for lane in range(lanes):
-                _add_product(flat_mantissas, flat_exponents, out + lane, a + lane, b + lane)
+                add_product(flat_mantissas, flat_exponents, out + lane, a + lane, b + lane)
     for table in range(len(bounds) - 1):
         scales[:] = _ZERO_EXPONENT
         for slot in range(bounds[table], bounds[table + 1]):
@@ -159,7 +159,7 @@ def _run_wide(memory: Array, products: Array, bounds: Array, scales: Array, tini
                 scales[lane] = max(scales[lane], exponents[slot, lane])
         for slot in range(bounds[table], bounds[table + 1]):
             for lane in range(len(scales)):
-                slots[slot, lane] = _narrowed(
+                slots[slot, lane] = narrowed(
                     mantissas[slot, lane], exponents[slot, lane] - scales[lane], tiniest
                 )
     for lane in range(len(scales)):
@@ -314,7 +314,7 @@ def _forward_case(
             mantissas[slot], exponents[slot], shares[slot] = 0.0, _ZERO_EXPONENT, 0.0
         free, ends[step + 1] = free + entries, start + count
         for k in range(np.uint64(start), np.uint64(start + count)):
-            _add_product(mantissas, exponents, products[k, 0], products[k, 1], products[k, 2])
+            add_product(mantissas, exponents, products[k, 0], products[k, 1], products[k, 2])
     return free - 1
 
 
@@ -325,7 +325,7 @@ def _backward_case(memory: Array, products: Array, taped: Array, ends: Array, ti
         for k in range(np.uint64(ends[step]), np.uint64(ends[step + 1])):
             out, a, b = products[k, 0], products[k, 1], products[k, 2]
             term = mantissas[a] * mantissas[b] * shares[out] / max(mantissas[out], 1.0)
-            term = _narrowed(term, exponents[a] + exponents[b] - exponents[out], tiniest)
+            term = narrowed(term, exponents[a] + exponents[b] - exponents[out], tiniest)
             shares[a] += term
             shares[b] += term
 

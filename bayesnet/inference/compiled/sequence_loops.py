@@ -22,7 +22,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesnet.inference.compiled.loops import _add_product, _narrowed, _power, _split
+from bayesnet.inference.compiled.loops import add_product, narrowed, power, split
 
 if TYPE_CHECKING:
     from bayesnet.model.conditionals import Array
@@ -131,7 +131,7 @@ def _run(spine: Any, tables: Any, picks: Array, values: Array, t: Any, moves_run
 
 
 def _widened(value: float, extras: Array, at: Any) -> tuple[float, int]:
-    return _split(value, extras[at] if 0 < value < _CLAMPED else 0)
+    return split(value, extras[at] if 0 < value < _CLAMPED else 0)
 
 
 def _run_wide(
@@ -146,7 +146,7 @@ def _run_wide(
         rows, summed, new, inner, lookup, source, target, side = moves[move]
         for at in range(rows * new * inner):
             if summed:
-                mantissas[target + at], exponents[target + at] = _split(0.0, 0)
+                mantissas[target + at], exponents[target + at] = split(0.0, 0)
             else:
                 old = source + lookups[lookup + at]
                 mantissas[target + at], exponents[target + at] = mantissas[old], exponents[old]
@@ -159,7 +159,7 @@ def _run_wide(
                         mantissas[spare], exponents[spare] = _widened(entry, tables[2], start + k * new + n)
                         out, a = target + (row * new + n) * inner, source + (row * summed + k) * inner
                         for m in range(inner):
-                            _add_product(mantissas, exponents, out + m, a + m, spare)
+                            add_product(mantissas, exponents, out + m, a + m, spare)
 
 
 def _store_wide(spine: Any, values: Array, wide: Any, t: Any) -> tuple[float, int]:
@@ -169,10 +169,10 @@ def _store_wide(spine: Any, values: Array, wide: Any, t: Any) -> tuple[float, in
     for at in range(size):
         peak = max(peak, exponents[result + at])
     for at in range(size):
-        total += mantissas[result + at] * _power(exponents[result + at] - peak)
+        total += mantissas[result + at] * power(exponents[result + at] - peak)
     for at in range(size if total else _ZERO):
-        mantissa, exponent = _split(mantissas[result + at] / total, exponents[result + at] - peak)
-        values[messages + (t + _ONE) * size + at] = mantissa * _power(max(exponent, -CLAMP))
+        mantissa, exponent = split(mantissas[result + at] / total, exponents[result + at] - peak)
+        values[messages + (t + _ONE) * size + at] = mantissa * power(max(exponent, -CLAMP))
         if mantissa and exponent <= -CLAMP:
             extras[(t + _ONE) * size + at] = exponent + CLAMP
     return total, peak
@@ -194,7 +194,7 @@ def _as_shares(spine: Any, values: Array, extras: Array, t: Any, shares: Array, 
     for at in range(size):
         value = values[messages + (t + _ONE) * size + at]
         if 0 < value < _CLAMPED:
-            value = _narrowed(value * WHOLE_SHARE, extras[(t + _ONE) * size + at], floor)
+            value = narrowed(value * WHOLE_SHARE, extras[(t + _ONE) * size + at], floor)
         else:
             value *= WHOLE_SHARE
         shares[size + _ONE + at] = value
@@ -311,7 +311,7 @@ def _hand_down_wide(spine: Any, tables: Any, picks: Array, wide: Any, t: Any, mo
                     for m in range(inner):
                         out, a = above + (row * new + n) * inner + m, below + (row * summed + k) * inner + m
                         share = mantissas[a] * mantissa * shares[out] / max(mantissas[out], 1.0)
-                        share = _narrowed(share, exponents[a] + exponent - exponents[out], floor)
+                        share = narrowed(share, exponents[a] + exponent - exponents[out], floor)
                         shares[a] += share
                         if len(masses):
                             masses[start + k * new + n] += share
