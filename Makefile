@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# pgmpy, which the tests need, does not install on Python 3.15 yet.
+PYTHON ?= $(or $(shell command -v python$$(cat .python-version)),python3)
 VENV ?= .venv
 BIN := $(VENV)/bin
 

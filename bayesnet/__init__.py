@@ -16,7 +16,7 @@ from bayesnet.errors import (
 )
 from bayesnet.inference.results import Assignment, Distribution, Joint, Marginals
 from bayesnet.model.variable import Variable
-from bayesnet.network import Network, example, from_pgmpy, load
+from bayesnet.network import Network, example, from_pgmpy, learn, load
 from bayesnet.scenario import Scenario, load_scenario
 
 __version__ = "0.1.0"
@@ -38,6 +38,7 @@ __all__ = [
     "Variable",
     "example",
     "from_pgmpy",
+    "learn",
     "load",
     "load_scenario",
 ]

@@ -37,9 +37,10 @@ if TYPE_CHECKING:
     from bayesnet.analysis.utility_sensitivity import UtilitySensitivities
     from bayesnet.analysis.valuation import ValuedObservations
     from bayesnet.cases.files import ScoreReport
-    from bayesnet.cases.fitting import FitReport
+    from bayesnet.cases.fit_report import FitReport
     from bayesnet.cases.track_files import TrackReport
     from bayesnet.inference.cost import Cost
+    from bayesnet.learning.evaluation import Evaluation
     from bayesnet.render.charts import Chart
     from bayesnet.render.diagram import Diagram
     from bayesnet.render.page import Page
@@ -86,9 +87,13 @@ class Network:
     @cached_property
     def variables(self) -> Mapping[str, Variable]:
         """The variables by name, in the order declared. In a temporal network, as they are after step 1."""
-        return MappingProxyType(
-            {variable.name: variable for variable in self._model.variables[: self._model.own]}
-        )
+        return self._by_name(self._model.variables[: self._model.own])
+
+    @property
+    def first(self) -> Mapping[str, Any]:
+        """The variables and utilities of a temporal network that have their own definition at step 1."""
+        time = self._model.time
+        return self._by_name([*time.first.values(), *time.first_utilities.values()] if time else ())
 
     @property
     def is_temporal(self) -> bool:
@@ -103,7 +108,7 @@ class Network:
     @property
     def utilities(self) -> Mapping[str, Utility]:
         """The utilities and costs by name. They have no states, so they are not among the `variables`."""
-        return MappingProxyType({utility.name: utility for utility in self._model.utilities})
+        return self._by_name(self._model.utilities)
 
     @property
     def parameters(self) -> Mapping[str, Fraction]:
@@ -128,6 +133,27 @@ class Network:
         from bayesnet.language.rebuilding import with_parameters
 
         return Network(self._engine.with_model(with_parameters(self._model, {**(values or {}), **named})))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The shape of its scenario file, from which `from_dict` makes the same network."""
+        from bayesnet.formats.scenario_data import scenario_dict
+
+        return scenario_dict(self._model)
+
+    def with_variables(self, variables: Mapping[str, Any]) -> Network:
+        """A network with these declarations added, or in the place of those that have their names.
+
+        A table alone keeps the parents and states that were there. Raises InvalidNetworkError.
+        """
+        return self._edited("with_variables", variables)
+
+    def without(self, *variables: Names) -> Network:
+        """A network without these variables. None of the others may depend on them."""
+        return self._edited("without", [name for own in variables for name in _listed(own) or ()])
+
+    def renamed(self, names: Mapping[str, str]) -> Network:
+        """A network with a new name for each of some variables, in its rules and questions too."""
+        return self._edited("renamed", names)
 
     def with_limits(self, *, memory: int | str | None = None, work: float | None = None) -> Network:
         """A network that may use this `memory` (bytes, or text like "8 GiB") and `work` (multiply-adds)."""
@@ -618,6 +644,8 @@ class Network:
         frame: Any,
         pseudocount: float | None = None,
         *,
+        weights: Any = None,
+        only: Names | None = None,
         by: Any = None,
         prior_weight: float = 0,
         seed: int = 0,
@@ -630,13 +658,71 @@ class Network:
     ) -> Network:
         """A network with the same structure and tables learnt from the cases; see its `fit_report`.
 
-        `frame` may also be the path of a file, which is read as `score_file` reads it. For a temporal
+        `frame` may also be the path of a file, which is read as `score_file` reads it. `weights` names a
+        column of how many cases each row stands for, and `only` the variables to learn. For a temporal
         network its rows are steps, which share their tables, and `by` tells sequences apart.
         """
-        from bayesnet.cases.fitting import fit, read_settings
+        from bayesnet.cases.estimating import read_settings
+        from bayesnet.cases.fitting import Source, fit
 
         settings = read_settings(pseudocount, prior_weight, seed, max_iterations, tolerance)
-        return Network(*fit(self._engine, frame, settings, blank, ignore, by, progress, layout))
+        return Network(
+            *fit(self._engine, Source(frame, weights, blank, ignore, progress, layout, by), settings, only)
+        )
+
+    def update(
+        self,
+        frame: Any,
+        *,
+        weights: Any = None,
+        by: Any = None,
+        blank: Any = None,
+        ignore: Any = (),
+        progress: Progress = unwatched,
+        **layout: Any,
+    ) -> Network:
+        """A fitted network after more cases. With complete rows, it is what one `fit` on them all gives."""
+        from bayesnet.cases.estimating import Settings
+        from bayesnet.cases.fitting import Source, fit
+
+        source = Source(frame, weights, blank, ignore, progress, layout, by)
+        return Network(*fit(self._engine, source, Settings(updates=True)))
+
+    def predict(self, frame: Any, target: str, *, blank: Any = None, ignore: Any = ()) -> Any:
+        """The frame with a column `Target_predicted`: the most probable state, given the other columns."""
+        from bayesnet.cases.predicting import predict
+
+        engine, _ = posed(self._engine, names=[target])
+        return predict(engine, frame, engine.model.position(target), blank, ignore)
+
+    def impute(self, frame: Any, *, blank: Any = None, ignore: Any = ()) -> Any:
+        """The frame with each blank filled by its most probable state, given the other cells of its row."""
+        from bayesnet.cases.imputing import impute
+
+        return impute(posed(self._engine)[0], frame, blank, ignore)
+
+    def evaluate(
+        self,
+        frame: Any,
+        target: str,
+        *,
+        folds: int | None = None,
+        weights: Any = None,
+        seed: int = 0,
+        blank: Any = None,
+        ignore: Any = (),
+        progress: Progress = unwatched,
+        **layout: Any,
+    ) -> Evaluation:
+        """How well it predicts the target's column of a frame or file from the other columns.
+
+        With `folds`, each part of the rows is predicted by a network that was learnt anew from the others.
+        """
+        from bayesnet.cases.fitting import Source
+        from bayesnet.learning.validation import evaluate
+
+        source = Source(frame, weights, blank, ignore, progress, layout)
+        return evaluate(posed(self._engine)[0], source, self._model.position(target), folds, seed)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the network, whole or not at all, in the format that the extension names."""
@@ -659,6 +745,14 @@ class Network:
     @property
     def _drawn(self) -> Engine:
         return self.unroll(DRAWN_STEPS)._engine if self.is_temporal else self._engine
+
+    def _by_name(self, nodes: Iterable[Any]) -> Mapping[str, Any]:
+        return MappingProxyType({own.name: self._model.labelled(own) for own in nodes})
+
+    def _edited(self, edit: str, changes: Any) -> Network:
+        from bayesnet.language import editing
+
+        return Network(self._engine.with_model(getattr(editing, edit)(self._model, self.to_dict(), changes)))
 
     def _track(self, frame: Any, goal: str, targets: Names, *options: Any) -> Any:
         from bayesnet.cases.tracking import read_tracking, track
@@ -720,6 +814,35 @@ def example(name: str) -> Network:
     from bayesnet.formats.bundled import bundled_path
 
     return load(bundled_path(name))
+
+
+def learn(
+    frame: Any,
+    arrows: str | Iterable[tuple[str, str]] | None = None,
+    *,
+    target: str | None = None,
+    search: str | None = None,
+    require: Iterable[tuple[str, str]] = (),
+    forbid: Iterable[tuple[str, str]] = (),
+    max_parents: int | None = None,
+    bins: int | Mapping[str, Any] | None = None,
+    weights: Any = None,
+    seed: int = 0,
+    blank: Any = None,
+    ignore: Any = (),
+    progress: Progress = unwatched,
+    **layout: Any,
+) -> Network:
+    """A network with its states, arrows and tables from a frame or a file; see its `fit_report`.
+
+    By default it searches for the arrows with the best BIC. They show dependence, not cause. `arrows` may
+    instead be pairs, `"naive"` or `"tree"`. `bins` is a count, or a count or edges for each column.
+    """
+    from bayesnet.cases.fitting import Source
+    from bayesnet.learning.learner import Asked, learn
+
+    asked = Asked(arrows, target, search, require, forbid, max_parents, bins, seed)
+    return Network(*learn(Source(frame, weights, blank, ignore, progress, layout), asked))
 
 
 def from_pgmpy(model: Any) -> Network:

@@ -13,6 +13,11 @@ def unwatched(_share: float) -> None:
     """The Progress of a job that nobody follows."""
 
 
+def part_of(progress: Progress, start: float, end: float) -> Progress:
+    """The Progress of the part of a job that lies between these shares of it."""
+    return lambda share: progress(start + share * (end - start))
+
+
 @contextmanager
 def progress_bar(label: str) -> Iterator[Progress]:
     """A Progress that draws a bar if standard error is a terminal."""

@@ -20,13 +20,14 @@ from bayesnet.display import (
 from bayesnet.errors import BayesNetError, ImpossibleEvidenceError, InvalidNetworkError, TooLargeError
 from bayesnet.inference import queries
 from bayesnet.inference.engine import Engine
-from bayesnet.inference.results import Distribution, Marginals
+from bayesnet.inference.results import Distribution, Marginals, marginals_columns
 from bayesnet.language.evidence import ByName, read_evidence
 from bayesnet.language.posing import posed
 from bayesnet.model.evidence import describe_forced
 from bayesnet.model.graph import Model
 from bayesnet.model.labels import Labels
 from bayesnet.network import Network, engine_of
+from bayesnet.tabular import Columns, Tabular, columns_of, plain
 
 if TYPE_CHECKING:
     from bayesnet.analysis.counterfactuals import Counterfactual
@@ -64,7 +65,7 @@ class Check(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Answer(Mapping[str, Distribution]):
+class Answer(Tabular, Mapping[str, Distribution]):
     """The posterior of each variable that a question asks for. `network` has its `set` and `steps` applied.
 
     A question that decides has its `strategy`, and its posteriors follow that.
@@ -102,6 +103,25 @@ class Answer(Mapping[str, Distribution]):
     def note(self) -> str:
         """A sentence that names any findings that came after an intervention; otherwise empty."""
         return self.marginals.note
+
+    def to_dict(self) -> dict[str, Any]:
+        question = self.question
+        data = {"title": self.title, "ok": self.ok, **question.evidence, "set": question.set}
+        data |= {key: value for key in ("steps", "had") if (value := getattr(question, key))}
+        data |= self.marginals.to_dict()
+        if self.strategy is not None:
+            data["strategy"] = self.strategy.to_dict()
+        data["expect"] = [
+            {"variable": wanted.variable, "state": wanted.state, "expected": wanted.written, "found": found}
+            | {"ok": wanted.is_met_by(found)}
+            for wanted, found in self.checks
+        ]
+        if self.explanation is not None:
+            data["explanation"] = self.explanation.to_dict(question.show)
+        return dict(plain(data))
+
+    def _frame_columns(self) -> Columns:
+        return marginals_columns(self)
 
     def draw(self, **options: Any) -> Diagram | Picture:
         """The diagram of this question. It takes the options of `Network.draw`.
@@ -173,13 +193,25 @@ class Answer(Mapping[str, Distribution]):
         )
 
 
-class Answers(list[Answer]):
+class Answers(Tabular, list[Answer]):
     """An answer per question, in order."""
 
     @property
     def ok(self) -> bool:
         """Whether every `expect` is met."""
         return all(answer.ok for answer in self)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"ok": self.ok, "questions": [answer.to_dict() for answer in self]}
+
+    def _frame_columns(self) -> Columns:
+        rows = (
+            {"question": number, "variable": name, "state": state, "probability": chance}
+            for number, answer in enumerate(self, 1)
+            for name, own in answer.items()
+            for state, chance in own.items()
+        )
+        return columns_of(rows, ("question", "variable", "state", "probability"))
 
     def __repr__(self) -> str:
         return "\n\n".join(f"{number}. {answer!r}" for number, answer in enumerate(self, 1))

@@ -107,7 +107,7 @@ class RandomProblem:
             policies.append([set(zip(rows, own, strict=True)) for own in choices])
 
         def value(strategy):
-            followed = [seen for seen in weights if all(map(set.__contains__, strategy, seen))]
+            followed = [seen for seen in weights if all(map(set.__contains__, strategy, seen, strict=True))]
             return sum(map(gains.get, followed)) / sum(map(weights.get, followed))
 
         return max(map(value, itertools.product(*policies)))

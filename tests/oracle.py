@@ -44,7 +44,7 @@ def most_severe(rows, states):
     """The chance that each state is the latest in `states` among one draw from each row."""
     chances = dict.fromkeys(states, Fraction(0))
     for draws in itertools.product(states, repeat=len(rows)):
-        chances[max(draws, key=states.index)] += math.prod(map(dict.get, rows, draws))
+        chances[max(draws, key=states.index)] += math.prod(map(dict.get, rows, draws, strict=True))
     return chances
 
 

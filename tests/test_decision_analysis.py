@@ -100,7 +100,10 @@ def test_derivatives_by_entries_agree_with_enumeration(seed):
         (name, key, state) for name, rows in problem.tables.items() for key in rows for state in rows[key]
     ]
     for name, key, state in problem.random.sample(entries, min(len(entries), 5)):
-        row, condition = problem.tables[name][key], ", ".join(map("{}={}".format, problem.parents[name], key))
+        row, condition = (
+            problem.tables[name][key],
+            ", ".join(map("{}={}".format, problem.parents[name], key, strict=True)),
+        )
         if len(row) > 1:
             change, rest = -step if row[state] == 1 else step, 1 - row[state]
             moved = {s: p - change * (p / rest if rest else F(1, len(row) - 1)) for s, p in row.items()}

@@ -176,7 +176,9 @@ def test_marginals_that_are_split_by_sink_match_enumeration():
         found = net.marginals(**evidence)
         assert same(found.probability, oracle.total(**evidence))
         for name in oracle.states:
-            assert all(map(same, found[name].values(), oracle.marginal(name, **evidence).values()))
+            assert all(
+                map(same, found[name].values(), oracle.marginal(name, **evidence).values(), strict=True)
+            )
     assert executor.seen["part"] > 100
 
 
@@ -220,7 +222,7 @@ def test_batches_match_enumeration(path, tiny):
             shares = [
                 p for v in targets for p in oracle.marginal(model.variables[v].name, given=given).values()
             ]
-            assert all(map(same, found[:, row], shares))
+            assert all(map(same, found[:, row], shares, strict=True))
             for v in counts:
                 family = oracle.joint([*model.variables[v].parents, model.variables[v].name], given=given)
                 expected[v] += weights[row] * np.array(list(family.values()), float)

@@ -231,3 +231,41 @@ def test_steps_line_up_in_columns_with_the_arrows_through_time_marked(steps):
 def test_a_long_unrolling_is_drawn_by_its_telling_steps():
     dot = NET.unroll(60).draw("Wear_30", given={"Noisy_10": "yes"}).dot
     assert set(re.findall(r"Wear_(\d+)", dot)) == {"1", "2", "10", "30", "60"}
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "steps"),
+    [
+        ("Umbrella\nyes\n\nno\n\n", {}, 4),
+        ("Umbrella\nyes\n\nno\n\n", {"empty_rows": "skip"}, 2),
+        ("Umbrella,note\nyes,\n\n\nno,\n", {}, 2),
+        ("Umbrella,note\nyes,\n\n\nno,\n", {"empty_rows": "keep"}, 4),
+        ("week,Umbrella\n-,\n1,yes\n2,\n3,no\n,\n,\n```,\n", {}, 3),
+    ],
+)
+def test_rows_that_are_no_steps_are_left_out_and_reported(text, options, steps, tmp_path):
+    (tmp_path / "a.csv").write_text(text)
+    report = bn.example("umbrella").track_file(tmp_path / "a.csv", tmp_path / "b.csv", "Rain", **options)
+    assert report.steps == steps and bool(report.skipped) == (steps < 4)
+
+
+def test_spaces_around_a_sequences_name_are_no_part_of_it():
+    spaced = FRAME.with_columns(unit=pl.Series(["b", "a ", " b", "a", "b\xa0", "c", "a"]))
+    assert (
+        NET.filter(spaced, "Wear", "unit").drop("unit").equals(NET.filter(FRAME, "Wear", "unit").drop("unit"))
+    )
+
+
+def test_a_constant_that_changes_points_to_by():
+    with pytest.raises(bn.ImpossibleEvidenceError, match=r"'Batch' changes in row 2 .*--by"):
+        NET.filter(pl.DataFrame({"Batch": ["poor", None, "sound"]}), "Wear")
+
+
+def test_a_belief_takes_ever_new_sensors():
+    sensor = {"repeat": 30, "parents": ["X"], "probability": {"yes": 0.8, "no": 0.3}}
+    x = {"probability": "0.1 + 0.8 * previous(X)", "first": {"probability": 0.5}}
+    net = bn.Network.from_dict({"variables": {"X": x, "S": sensor}})
+    belief, rows = net.start(), [{f"S_{n}": "yes" if n % 3 else "no"} for n in range(1, 31)]
+    for row in rows:
+        belief = belief.step(row)
+    assert belief["X"]["yes"] == pytest.approx(net.filter(pl.DataFrame(rows), "X")["X=yes"][-1])

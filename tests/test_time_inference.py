@@ -117,10 +117,12 @@ def test_expected_counts_are_the_sums_of_the_unrolled_networks_families(seed):
     variables, net, frame, _ = posed(seed)
     engine, table, whole = engine_of(net), table_of(frame), by_hand(variables, STEPS)
     counter = StepCounter(engine, StepReader(engine.model, table, None, None, ()).read([table]).steps)
-    counts, log = counter.expected(counter.flat.joined(counter.flat.tables))
+    counts, log = counter.expected(counter.flat.present())
     assert log == pytest.approx(whole.log_probability(findings(frame)), abs=1e-10)
     later, first = counter.learnt(counts)
     for name, own in [*later.items(), *first.items()]:
+        if own.kind != "table":
+            continue
         is_once = own is first.get(name) or name.startswith("C")
         steps = [1] if is_once else range(1 + ("first" in variables[name]), STEPS + 1)
         families = [[*whole.variables[at(name, step)].parents, at(name, step)] for step in steps]

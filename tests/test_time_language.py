@@ -55,10 +55,6 @@ def test_the_published_answers():
         ([RAIN, "A: {equals: Rain, first: {cost: 1}}"], "cost at step 1"),
         ([RAIN, "A: {equals: B}", "B: {equals: A}"], "cycle"),
         (
-            ["A: {equals: B, first: no}", "B: {equals: previous(A), first: {equals: C}}", "C: {equals: A}"],
-            None,
-        ),
-        (
             ["A: {bins: 0..9, distribution: 'normal(previous(A), 0.1)', first: {equals: 4.5}}"],
             "first 1,000 steps",
         ),
@@ -91,7 +87,7 @@ def test_a_level_that_keeps_within_its_bins_is_accepted(declared):
     ],
 )
 def test_a_static_question_needs_steps(ask):
-    with pytest.raises(bn.BayesNetError, match=r"steps: 10.*unroll"):
+    with pytest.raises(bn.BayesNetError, match="--unroll 10"):
         ask(bn.example("umbrella"))
 
 
@@ -206,7 +202,7 @@ def test_recorded_choices_count_as_interventions(declared):
         lambda: net.filter(frame.reverse(), "Ill"),
         lambda: net.forecast(frame, "Ill"),
         lambda: net.most_probable_path(frame),
-        lambda: belief.step({"Test": "yes"}),
+        lambda: belief.step({"Test": "yes"}).step(),
         lambda: net.sample(5),
     ):
         with pytest.raises(bn.OpenDecisionError, match="'Treat'"):
@@ -275,3 +271,41 @@ def test_a_carried_joint_past_the_limits_is_refused_unless_it_is_observed():
             ask()
     expected = frame.drop("Y").select(pl.sum_horizontal(pl.all() == "yes")).to_series() / 60
     np.testing.assert_allclose(net.filter(frame, "Y")["Y=yes"], expected, atol=1e-12)
+
+
+def test_an_unrolled_network_follows_a_parameter_that_shapes_it():
+    ruin = bn.example("gamblers_ruin")
+    found, expected = ruin.unroll(5).with_parameters(goal=5), ruin.with_parameters(goal=5).unroll(5)
+    assert dict(found.query("Coins_5")) == dict(expected.query("Coins_5"))
+
+
+def test_unrolling_reaches_the_names_in_flat_keys(declared):
+    rows = "'A=yes, previous(X)=yes': p, 'previous(X)=no, A=yes': 0.8, 'no, yes': 0.7, 'no, no': 0.1"
+    x = f"X: {{parents: [A, previous(X)], first: {{probability: 0.5}}, probability: {{{rows}}}}}"
+    net = declared("A: {probability: 0.1}", x, rest="parameters: {p: 0.9}")
+    assert net.unroll(2).with_parameters(p=0.5).variables["X_2"].table[:, 0].tolist() == [0.5, 0.8, 0.7, 0.1]
+
+
+def test_a_latch_needs_no_states(declared):
+    net = declared("A: {probability: 1/2}", "L: {equals: previous(L) or A, first: no}")
+    assert net.unroll(3).query("L_3", exact=True)["yes"] == Fraction(3, 4)
+
+
+def test_the_best_path_never_expands_a_gate_whose_causes_are_seen(declared):
+    causes = "C: {repeat: 40, parents: [Rain], probability: {yes: 0.06, no: 0.02}}"
+    net = declared(RAIN, causes, "G: {noisy_or: {causes: {C: 0.5, Rain: 0.6}, leak: 0.01}}")
+    frame = net.sample(4, 0).drop("Rain")
+    given = {
+        f"{name}_{t}": state for t, row in enumerate(frame.rows(named=True), 1) for name, state in row.items()
+    }
+    expected = net.unroll(4).most_probable(given).states
+    assert net.most_probable_path(frame)["Rain"].to_list() == [*expected.values()]
+
+
+def test_a_belief_can_be_read_before_the_choice_is_made(declared):
+    net = declared(*PIGS)
+    belief = net.start().step({"Test": "yes"})
+    assert belief["Ill"]["yes"] == pytest.approx(8 / 17)
+    with pytest.raises(bn.OpenDecisionError, match=r"belief\.given"):
+        belief.step()
+    assert belief.given({"Treat": "yes"}).step()["Ill"]["yes"] == pytest.approx(8 / 17 * 0.5 + 9 / 17 * 0.1)

@@ -142,7 +142,7 @@ def test_large_wide_tables_are_contracted(spread, maximise):
     mantissas = [rng.random(shape) * (rng.random(shape) < 0.8) for shape in shapes]
     # The batches lie far apart, and with a spread so do the terms of each sum.
     exponents = [rng.integers(-spread, 1, shape) - 2000 * np.arange(3)[:, None, None] for shape in shapes]
-    left, right = map(measured, mantissas, exponents)
+    left, right = map(measured, mantissas, exponents, strict=True)
     with np.errstate(divide="ignore"):
         a, b = (np.log(m) + e * math.log(2) for m, e in zip(mantissas, exponents, strict=True))
     expected = (np.maximum if maximise else np.logaddexp).reduce(a[..., None] + b[:, None], axis=2)

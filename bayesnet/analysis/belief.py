@@ -3,36 +3,42 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from bayesnet.display import counted, encodable, quoted
-from bayesnet.errors import BayesNetError
+from bayesnet.errors import BayesNetError, OpenDecisionError
 from bayesnet.inference.engine import Engine
-from bayesnet.inference.results import Distribution
+from bayesnet.inference.results import Distribution, marginals_columns, marginals_dict
 from bayesnet.language.evidence import ByName, read_evidence
 from bayesnet.model.time import needs_time
+from bayesnet.tabular import Columns, Tabular
 from bayesnet.temporal.blocks import Block, Message
-from bayesnet.temporal.sequences import Steps, impossible_step, refuse_open
+from bayesnet.temporal.sequences import impossible_step
 from bayesnet.temporal.slices import Slices
 from bayesnet.temporal.stepper import Stepper
 
 _FIRST, _LATER = np.ones(1, bool), np.zeros(1, bool)
+_FEW_PLANS = 8
 
 
 class _Follower:
-    """The steppers that a network's beliefs share. One is planned anew for a new observed variable."""
+    """The steppers that a network's beliefs share. A new observed variable needs a new one."""
 
     def __init__(self, engine: Engine) -> None:
         model = engine.model
         assert model.time is not None
         self.engine, self.model = engine, model.first_step()
-        constants = [v for v in range(model.own) if model.labels.names[v] in model.time.constants]
-        self.held = frozenset([*model.stand_ins, *constants])
+        self.constants = frozenset(
+            self.model.positions(model.time.constants & self.model.labels.positions.keys())
+        )
+        self.held = self.constants.union(model.stand_ins)
         self._steppers: dict[int | None, Stepper] = {}
-        self.block({}, None, None, "step 1", False)
+        self._plans = 0
+        self.block({}, None).filtered(())  # loads the kernels
 
     @staticmethod
     def of(engine: Engine) -> _Follower:
@@ -41,20 +47,12 @@ class _Follower:
         )
         return found
 
-    def block(
-        self, findings: Mapping[int, Any], before: Message | None, extra: int | None, place: str, checks: bool
-    ) -> Block:
+    def block(self, findings: Mapping[int, Any], before: Message | None, extra: int | None = None) -> Block:
         """One step, whose message also holds the `extra` variable if there is one."""
-        stepper = self._steppers.get(extra)
+        stepper, firsts = self._steppers.get(extra), _LATER if before else _FIRST
         if stepper is None or not findings.keys() <= stepper.radices.keys():
-            observed = {*findings, *self.model.decisions, *(stepper.radices if stepper else ())}
-            slices = Slices(self.engine, observed, (), [*self.held, *([] if extra is None else [extra])])
-            stepper = self._steppers[extra] = Stepper(slices, self.engine.timing, "filter", math.inf, 1e4)
-        firsts = _LATER if before else _FIRST
-        if checks and self.model.decisions:
-            codes = {v: np.array([state]) for v, state in findings.items()}
-            refuse_open(
-                stepper.slices, Steps(codes, firsts, lambda _: place), [] if extra is None else [extra], False
+            stepper = self._steppers[extra] = self._planned(
+                {*findings, *(stepper.radices if stepper else ())}, extra
             )
         if before and extra is not None:  # it is summed out at once, so any one state may hold it all
             held = stepper.slices.held
@@ -63,8 +61,27 @@ class _Follower:
             before = Message(*(np.pad(own.reshape(shape), padding).ravel() for own in before))
         return Block(stepper, stepper.prepared_step(findings, firsts), firsts, before)
 
+    def _planned(self, observed: set[int], extra: int | None) -> Stepper:
+        model, self._plans = self.engine.model, self._plans + 1
+        held = [*self.held, *([] if extra is None else [extra])]
+        if self._plans > _FEW_PLANS:  # new sensors keep turning up, so it makes room for them all
+            observed |= {v for v in range(model.own) if not model.children[v] and v not in self.held}
+        slices = Slices(self.engine, {*observed, *model.decisions}, (), held)
+        return Stepper(slices, self.engine.timing, "filter", math.inf, 1)
 
-class Belief(Mapping[str, Distribution]):
+    def refuse_open(self, findings: Mapping[int, Any], needed: Iterable[int], step: int) -> None:
+        """Raises OpenDecisionError if some `needed` variables depend on a choice that the step lacks."""
+        model = self.engine.model if step > 1 else self.model
+        for v in model.ancestors(needed, model.decisions).intersection(model.decisions).difference(findings):
+            if step == 1 or v not in self.constants:
+                name = quoted(model.labels.names[v])
+                raise OpenDecisionError(
+                    f"That depends on the decision {name}, whose choice at step {step} is not given. "
+                    "Give it in that step, or add it afterwards with belief.given(...)."
+                )
+
+
+class Belief(Tabular, Mapping[str, Distribution]):
     """Each variable's distribution at the latest step, given all steps so far. Make one with `Network.start`.
 
     It never changes, and its size does not grow. Before any step it gives the prior for step 1. `steps`
@@ -79,7 +96,9 @@ class Belief(Mapping[str, Distribution]):
 
     def __init__(self, follower: _Follower, steps: int, before: Message | None, findings: Mapping[int, Any]):
         self._follower, self._steps, self._before, self._findings = follower, steps, before, findings
-        self._block = follower.block(findings, before, None, f"step {steps}", steps > 0)
+        if follower.model.decisions:
+            follower.refuse_open(findings, findings, steps)
+        self._block = follower.block(findings, before)
         if self._block.impossible >= 0:
             raise impossible_step(follower.model, findings, f"step {steps}", steps == 1)
 
@@ -96,28 +115,32 @@ class Belief(Mapping[str, Distribution]):
 
         Raises ImpossibleEvidenceError, which leaves this belief as it is.
         """
+        follower = self._follower
+        if follower.model.decisions and self._steps:
+            follower.refuse_open(self._findings, follower.held, self._steps)
+        before = self._block.message() if self._steps else None
+        return Belief(follower, self._steps + 1, before, self._read(given))
+
+    def given(self, more: ByName) -> Belief:
+        """The belief with more findings at its latest step, such as the choice that was then made."""
+        if not self._steps:
+            raise BayesNetError("No step has been taken yet. Give the findings to step.")
+        return Belief(self._follower, self._steps, self._before, {**self._findings, **self._read(more)})
+
+    def _read(self, given: ByName | None) -> Mapping[int, Any]:
         model = self._follower.model
         findings = read_evidence(model, given).given
         for v, state in findings.items():
             if not isinstance(state, int):
                 name = quoted(model.labels.names[v])
                 raise BayesNetError(f"A step takes one state of {name}, or none. For several, use unroll.")
-        return Belief(
-            self._follower, self._steps + 1, self._block.message() if self._steps else None, findings
-        )
+        return findings
 
     def __getitem__(self, name: str) -> Distribution:
-        follower, block = self._follower, self._block
-        v = follower.model.position(name)
-        if v not in follower.held or (follower.model.decisions and not self._steps):
-            extra = None if v in follower.held else v
-            block = follower.block(
-                self._findings,
-                self._before,
-                extra,
-                f"step {max(self._steps, 1)}",
-                v not in follower.held or v in follower.model.decisions,
-            )
+        follower, v = self._follower, self._follower.model.position(name)
+        if follower.model.decisions:
+            follower.refuse_open(self._findings, [v], max(self._steps, 1))
+        block = self._block if v in follower.held else follower.block(self._findings, self._before, v)
         return Distribution(follower.model.variables[v], block.filtered((v,)).ravel().tolist())
 
     def __iter__(self) -> Iterator[str]:
@@ -126,13 +149,23 @@ class Belief(Mapping[str, Distribution]):
     def __len__(self) -> int:
         return len(self._follower.model.variables)
 
+    def to_dict(self) -> dict[str, Any]:
+        return {"steps": self._steps, **marginals_dict(self, self.log_probability, False)}
+
+    def _frame_columns(self) -> Columns:
+        return marginals_columns(self)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return belief_at, (self._follower.engine, self._steps, self._before, self._findings)
 
     def __repr__(self) -> str:
         carried = [self._follower.model.labels.names[v] for v in sorted(self._follower.held)] or [*self]
         heading = f"After {counted(self._steps, 'step')}" if self._steps else "Before step 1"
-        return encodable("\n".join([heading, *(repr(self[name]) for name in carried)]))
+        lines = [heading]
+        for name in carried:
+            with suppress(OpenDecisionError):
+                lines.append(repr(self[name]))
+        return encodable("\n".join(lines))
 
     def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
         printer.text(repr(self))

@@ -24,6 +24,7 @@ from bayesnet.inference.numbers import Chance
 from bayesnet.language.evidence import ByName
 from bayesnet.model.evidence import Evidence, timing_note
 from bayesnet.model.labels import Labels
+from bayesnet.tabular import Columns, columns_of
 
 if TYPE_CHECKING:
     from bayesnet.render.charts import Chart
@@ -38,7 +39,7 @@ _MOST_UNASKED = 20
 Sections = str | Iterable[str] | None
 
 
-class Explanation(Report, Update):
+class Explanation(Update, Report):
     """An update by all the evidence, with the reasoning behind it.
 
     `prior` and `posterior` are the probability of the hypothesis. The odds and the likelihood ratio set
@@ -139,6 +140,10 @@ class Explanation(Report, Update):
                 yield from narration.findings(self.hypothesis, versus, self, self.findings)
         if sections is None and len(described) > _MOST_UNASKED:
             yield from narration.more(len(described))
+
+    def _frame_columns(self) -> Columns:
+        names = ("variable", "finding", *self._NUMBERS)
+        return columns_of(({name: getattr(step, name) for name in names} for step in self.steps), names)
 
     def to_dict(self, sections: Sections = None) -> dict[str, Any]:
         """The fields, ready for JSON. `sections` says whether to add frequencies, steps and findings."""

@@ -11,7 +11,6 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from bayesnet.display import Probability, listed, log_of, percent, printable, short_fraction, significant
-from bayesnet.inference.certainty import nearest_float
 from bayesnet.model.evidence import (
     Allowed,
     Evidence,
@@ -21,6 +20,7 @@ from bayesnet.model.evidence import (
     timing_note,
 )
 from bayesnet.model.graph import Model
+from bayesnet.tabular import nearest_float
 
 # Floats that agree this closely, relative to their size, differ by rounding alone.
 ROUNDING = 1e-11

@@ -10,6 +10,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from bayesnet.analysis.formatting import ROUNDING
+from bayesnet.tabular import columns_of, frame_of
 
 # Populations to try: powers of ten, and multiples of them in which thirds or sevenths are whole.
 _ROUND: list[int] = sorted(
@@ -50,6 +51,9 @@ class Frequencies(NamedTuple):
     @property
     def matching(self) -> int:
         return sum(group.matching for group in self.groups)
+
+    def to_frame(self, backend: str = "polars") -> Any:
+        return frame_of(columns_of((group._asdict() for group in self.groups), Group._fields), backend)
 
     def to_dict(self) -> dict[str, Any]:
         groups = [group._asdict() for group in self.groups]

@@ -19,6 +19,7 @@ from bayesnet.inference.numbers import SAFE
 from bayesnet.inference.stacks import pair_joints
 from bayesnet.model.conditionals import Array
 from bayesnet.model.evidence import Evidence, timing_note
+from bayesnet.tabular import Columns, columns_of
 
 MOST_SHOWN = 15
 
@@ -57,6 +58,9 @@ class Observations(Report, list[Observation]):
         if len(self) > most:
             yield f"… and {len(self) - most:,} more."
 
+    def _frame_columns(self) -> Columns:
+        return columns_of((own._asdict() for own in self), Observation._fields)
+
     def to_dict(self, most: int | None = None) -> dict[str, Any]:
         observations = [observation._asdict() for observation in self[:most]]
         data = {"target": self.target, "entropy": self.entropy, "observations": observations}
@@ -78,7 +82,7 @@ def next_observations(
     with np.errstate(under="ignore"):
         bits = np.add.reduceat(_information(belief, joints / belief[:, None]), starts) / math.log(2)
     names = model.labels.names
-    found = map(Observation, [names[variable] for variable in among], bits.tolist())
+    found = map(Observation, [names[variable] for variable in among], bits.tolist(), strict=False)
     subject = with_evidence(names[target], model, evidence)
     return Observations(found, names[target], _entropy(belief), subject, timing_note(model, evidence))
 

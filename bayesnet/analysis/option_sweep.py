@@ -18,6 +18,7 @@ from bayesnet.decisions.value import open_decision_named
 from bayesnet.display import Probability
 from bayesnet.inference.engine import Engine
 from bayesnet.model.evidence import Evidence
+from bayesnet.tabular import Columns, columns_of
 
 if TYPE_CHECKING:
     from bayesnet.render.charts import Chart
@@ -119,6 +120,13 @@ class OptionSweep(Sweeping):
 
         title, axis = self._subject[0].upper() + self._subject[1:], f"expected utility ({self._unit})"
         return curves(title, self._across(), self._lines(), self._marks(), None, axis.removesuffix(" ()"))
+
+    def _frame_columns(self) -> Columns:
+        return columns_of(
+            {self.parameter: value, "expected utility": best}
+            | {f"{self.decision}={choice}": own for choice, own in (options or {}).items()}
+            for value, best, options in zip(self.values, self.expected_utilities, self.options, strict=True)
+        )
 
     def to_dict(self) -> dict[str, Any]:
         points = []

@@ -172,9 +172,9 @@ class Dial:
             c, d = (dual.value - dual.slope * self.value).as_integer_ratio()
             tops = [a * d * top + c * b * bottom for top, bottom in ratios]
             bottoms = [b * d * bottom for _, bottom in ratios]
-            if (floats := [*map(truediv, tops, bottoms)]).count(0) > tops.count(0):
+            if (floats := [*map(truediv, tops, bottoms, strict=True)]).count(0) > tops.count(0):
                 raise FloatingPointError  # too small for a float, which reading the table will refuse
-            return [*map(Fraction, tops, bottoms)] if exact else floats
+            return [*map(Fraction, tops, bottoms, strict=True)] if exact else floats
 
         stacks: dict[int, Array] = {}
         for positions, (numbers, floats), duals in self._tables or ():

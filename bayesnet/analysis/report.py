@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from bayesnet.display import encodable, html_table, html_text, printable, text_table
+from bayesnet.tabular import Tabular
 
 _WIDTH = 92
 _SIGN = re.compile(" ([=≠×/]) ")
@@ -58,7 +59,7 @@ def as_html(blocks: Iterable[Block]) -> str:
     return f"<div>{''.join(map(element, blocks))}</div>"
 
 
-class Report:
+class Report(Tabular):
     """A result that shows its `blocks` wherever it is displayed."""
 
     note: str  # a sentence that names any findings that came after an intervention; otherwise empty

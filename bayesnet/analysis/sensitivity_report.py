@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from bayesnet import tabular
 from bayesnet.analysis.formatting import chance, decimal, figure, for_json, told_apart
 from bayesnet.analysis.report import Block, Heading, Report, Table
 from bayesnet.display import Probability, encodable, quoted
@@ -238,6 +239,9 @@ class Sensitivities(Report, list[Sensitivity]):
         moves += ", or by a step" if any(item.no_derivative for item in widest) else ""
         return tornado(self._subject, moves, self.posterior, bars)
 
+    def _frame_columns(self) -> tabular.Columns:
+        return item_columns(self)
+
     def to_dict(self, most: int | None = None) -> dict[str, Any]:
         return {
             **for_json(posterior=self.posterior),
@@ -258,6 +262,11 @@ def item_json(item: Any) -> dict[str, Any]:
     numbers = for_json(**{field: own for field in _FIELDS if (own := getattr(item, field)) is not None})
     lacking = {"derivative": None, "no_derivative": item.no_derivative} if item.no_derivative else {}
     return {"name": item.name, "variable": item.variable, **numbers, **lacking}
+
+
+def item_columns(items: Sequence[Any]) -> tabular.Columns:
+    names = ("name", "variable", *_FIELDS)
+    return tabular.columns_of(({name: getattr(item, name) for name in names} for item in items), names)
 
 
 def item_tables(

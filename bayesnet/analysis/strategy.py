@@ -20,6 +20,7 @@ from bayesnet.inference.listing import listing
 from bayesnet.inference.results import Distribution
 from bayesnet.inference.summary import Summary
 from bayesnet.language.evidence import ByName
+from bayesnet.tabular import Columns, columns_of
 
 if TYPE_CHECKING:
     from bayesnet.render.picture import Picture
@@ -127,6 +128,10 @@ class Strategy(Report):
         yield from notes
         if solution.has_bins and not found.variable.domain.bins:
             yield "Each amount is the mean across a bin, so these figures are only as fine as the bins."
+
+    def _frame_columns(self) -> Columns:
+        rows = ({"choice": choice, "expected_utility": own} for choice, own in self.options.items())
+        return columns_of([*rows] or [{"choice": None, "expected_utility": self.expected_utility}])
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints. `outcomes` is None if they are too many to list."""

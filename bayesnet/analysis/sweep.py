@@ -19,6 +19,7 @@ from bayesnet.inference.engine import Engine
 from bayesnet.inference.results import Distribution
 from bayesnet.inference.summary import Summary, is_numeric
 from bayesnet.model.evidence import Evidence, timing_note
+from bayesnet.tabular import Columns, columns_of
 
 if TYPE_CHECKING:
     from bayesnet.render.charts import Chart
@@ -102,8 +103,17 @@ class Sweep(Sweeping):
         means = figures[0] if any(self._figures) else None
         return curves(self._subject, self._across(), self._lines(), self._marks(), means)
 
+    def _frame_columns(self) -> Columns:
+        points = zip(self.values, self.posteriors, self.means, strict=True)
+        return columns_of(
+            {self.parameter: value}
+            | {f"{self.target}={state}": chance for state, chance in (posterior or {}).items()}
+            | ({} if mean is None else {f"mean({self.target})": mean})
+            for value, posterior, mean in points
+        )
+
     def to_dict(self) -> dict[str, Any]:
-        points = list(map(_point_json, self.values, self.posteriors, self._figures))
+        points = list(map(_point_json, self.values, self.posteriors, self._figures, strict=True))
         for value, point in zip(self.values, points, strict=True):
             if value in self.problems:
                 point["problem"] = self.problems[value]

@@ -17,6 +17,7 @@ from bayesnet.analysis.sensitivity_report import (
     Swing,
     bar_of,
     check_bars,
+    item_columns,
     item_json,
     item_tables,
     read_swing,
@@ -30,6 +31,7 @@ from bayesnet.errors import BayesNetError, ImpossibleEvidenceError, TooLargeErro
 from bayesnet.inference.engine import Engine
 from bayesnet.language.numbers import to_fraction
 from bayesnet.model.evidence import Evidence
+from bayesnet.tabular import Columns
 
 if TYPE_CHECKING:
     from bayesnet.render.charts import Chart
@@ -159,6 +161,9 @@ class UtilitySensitivities(Report, list[UtilitySensitivity]):
         bars = [bar_of(item, item.name) for item in sorted(items, key=lambda own: own.low - own.high)[:most]]
         title = self._subject[0].upper() + self._subject[1:]
         return tornado(title, self._moves, self.expected_utility, bars, self._solution.worth.text())
+
+    def _frame_columns(self) -> Columns:
+        return item_columns(self)
 
     def to_dict(self, most: int | None = None) -> dict[str, Any]:
         return {

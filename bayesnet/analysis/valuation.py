@@ -13,6 +13,7 @@ from bayesnet.decisions.value import gain, knower, knowers, last_causes, open_de
 from bayesnet.display import bar, quantity
 from bayesnet.inference.engine import Engine
 from bayesnet.model.evidence import Evidence
+from bayesnet.tabular import Columns, columns_of
 
 
 class ValuedObservation(NamedTuple):
@@ -48,6 +49,9 @@ class ValuedObservations(Report, list[ValuedObservation]):
         yield Table(rows, "<<><>")
         if len(self) > most:
             yield f"… and {len(self) - most:,} more."
+
+    def _frame_columns(self) -> Columns:
+        return columns_of((own._asdict() for own in self), ValuedObservation._fields)
 
     def to_dict(self, most: int | None = None) -> dict[str, Any]:
         observations = [observation._asdict() for observation in self[:most]]

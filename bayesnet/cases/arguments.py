@@ -29,6 +29,13 @@ def amount(value: object, name: str) -> float:
 
 def reading_options(model: Model, layout: Mapping[str, Any], by: Any = None) -> Options:
     """How to read a file of cases for this model."""
+    # A blank row is a step, unless a column should say of which sequence.
+    usual = None if not model.time else "skip" if by else "keep"
+    variables, states = model.first_step().labels, [own.domain for own in model.variables[: model.own]]
+    return layout_options(layout)._replace(variables=variables, states=states, usual_empty_rows=usual)
+
+
+def layout_options(layout: Mapping[str, Any]) -> Options:
     given = {name: value for name, value in layout.items() if value is not None}
     for name in layout.keys() - LAYOUT:
         raise Labels(LAYOUT).unknown(name, "an argument for reading a file")
@@ -39,7 +46,4 @@ def reading_options(model: Model, layout: Mapping[str, Any], by: Any = None) -> 
     for name, choices in {"empty_rows": ("keep", "skip"), "quotes": (True, False)}.items():
         if given.get(name, choices[0]) not in choices:
             raise BayesNetError(f"{name} is {quoted(given[name])}. Give {choices[0]!r} or {choices[1]!r}.")
-    # A blank row is a step, unless a column should say of which sequence.
-    usual = None if not model.time else "skip" if by else "keep"
-    model = model.first_step()
-    return Options(model.labels, [variable.domain for variable in model.variables], usual, **given)
+    return Options(**given)

@@ -24,13 +24,13 @@ class Choices:
     """`engine` has no decisions. It answers for the cases that `lot_logs` accepts."""
 
     def __init__(self, engine: Engine) -> None:
-        self._decisions = engine.model.decisions
-        self.engine = engine.derive(by_lot, lambda: by_lot(engine.model)) if self._decisions else engine
+        self.decisions = engine.model.decisions
+        self.engine = engine.derive(by_lot, lambda: by_lot(engine.model)) if self.decisions else engine
 
     def lot_logs(self, columns: Sequence[int], codes: Array, targets: Sequence[int], place: Place) -> Array:
         """The log of the chance that the lot gives to each case's choices. Raises OpenDecisionError."""
         model, logs = self.engine.model, np.zeros(codes.shape[1])
-        for decision in self._decisions:
+        for decision in self.decisions:
             below = downstream(model, [decision])
             is_needed = (codes[[v in below for v in columns]] >= 0).any(axis=0) | (
                 not below.isdisjoint(targets)

@@ -16,10 +16,11 @@ from bayesnet.extras import require
 from bayesnet.inference.engine import Engine
 from bayesnet.outputs import AnyPath
 from bayesnet.progress import Progress
+from bayesnet.tabular import Record
 
 
 @dataclass(frozen=True)
-class ScoreReport:
+class ScoreReport(Record):
     """What `score_file` did. As text, it is what the command prints."""
 
     output: Path
@@ -72,7 +73,7 @@ def score_file(
         scorer = Scorer(engine, first, targets, blank, ignore)
         write_cases(scorer.stream(chain([first], tables), tally), output)
     scorer.warn()
-    tally.warn()
+    tally.warn(scorer.consequence)
     return ScoreReport(
         output, tally.rows, tally.impossible, tally.unobserved, tuple(skipped), scorer.matcher.unused
     )

@@ -2,246 +2,191 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from bayesnet.cases.arguments import amount, reading_options, whole_number
-from bayesnet.cases.choices import Choices
-from bayesnet.cases.counting import Counter
-from bayesnet.cases.em import Climb, Counts, climb, evaluate
-from bayesnet.cases.matching import Matcher
-from bayesnet.data.dataset import Dataset, Place, joined
+from bayesnet.cases.arguments import reading_options
+from bayesnet.cases.counting import Counter, Tallied, Tallier, total
+from bayesnet.cases.em import Climb
+from bayesnet.cases.estimating import Settings, estimate
+from bayesnet.cases.fit_report import FitReport
+from bayesnet.cases.matching import Matcher, texts
+from bayesnet.cases.weights import Weights
+from bayesnet.data.frames import Table, is_a, is_in_memory, table_of
 from bayesnet.data.reading import read_tables
-from bayesnet.display import counted, encodable, listed
-from bayesnet.errors import warn
+from bayesnet.display import quoted
+from bayesnet.errors import BayesNetError, warn
 from bayesnet.inference.engine import Engine
-from bayesnet.inference.problem import upstream
+from bayesnet.language.expressions.names import copies_of
 from bayesnet.language.expressions.syntax import NAME
-from bayesnet.model.conditionals import Array
-from bayesnet.model.evidence import NO_EVIDENCE
 from bayesnet.model.graph import Model
 from bayesnet.model.labels import loose
 from bayesnet.model.time import needs_time
 from bayesnet.model.variable import Variable
 from bayesnet.progress import Progress
 
-if TYPE_CHECKING:
-    from bayesnet.temporal.sequences import Steps
-
-# The random share of EM's starting tables. Without it, hidden states stay alike and zeros stay zero.
-_JITTER = 0.1
 _ASKING = ("ask", "given", "likelihood", "hypothesis", "versus")  # their expressions may name parameters
 
 
-@dataclass(frozen=True)
-class FitReport:
-    """How learning went. `objectives` has EM's objective at the start and after each iteration."""
+class Source(NamedTuple):
+    """A frame or a file of cases, and how to read it."""
 
-    method: Literal["counting", "EM"]
-    rows: int
-    impossible_rows: int  # they break a rule or a gate, and were left out
-    iterations: int
-    converged: bool
-    log_likelihood: float
-    objectives: tuple[float, ...] = field(repr=False)
-    hidden: tuple[str, ...]  # never observed, but upstream of something that is
-    kept: tuple[str, ...]  # rules, gates, and tables that the cases say nothing about
-    unused_columns: tuple[str, ...]
-    skipped: tuple[str, ...]  # the rows, sheets and files that held no cases
-
-    def __str__(self) -> str:
-        outcome = "converged" if self.converged else "had not converged"
-        steps = f", which {outcome} after {counted(self.iterations, 'iteration')}"
-        used = self.rows - self.impossible_rows
-        lines = [
-            f"Learnt from {counted(used, 'row')} by {self.method}{steps * (self.method == 'EM')}.",
-            f"Log-likelihood: {self.log_likelihood:,.3f}",
-        ]
-        groups = {
-            "Hidden": self.hidden,
-            "Kept as declared": self.kept,
-            "Columns not used": self.unused_columns,
-        }
-        lines += [f"{label}: {listed(names)}" for label, names in groups.items() if names]
-        return encodable("\n".join(lines + [f"Skipped {what}" for what in self.skipped]))
+    cases: Any
+    weights: Any
+    blank: Any
+    ignore: Any
+    progress: Progress
+    layout: Mapping[str, Any]
+    by: Any = None
 
 
-class Settings(NamedTuple):
-    pseudocount: float | None  # None: each row gets one count per state, split by its present probabilities
-    prior_weight: float
-    seed: int
-    max_iterations: int
-    tolerance: float
+def wanted_names(model: Model, only: Any, updates: bool = False) -> set[str] | None:
+    """The variables to learn, or None for all. An update is for those that have counts."""
+    first = model.first_step()
+    versions = [*zip(model.variables, first.variables, strict=False)]
+    if updates:
+        if not (names := {own.name for pair in versions for own in pair if own.counts is not None}):
+            raise BayesNetError(
+                "This network has no counts to add to, since it was not fitted, or was saved without them. "
+                "Use fit. To let the present tables count as some number of cases, give prior_weight."
+            )
+        return names
+    if only is None:
+        return None
+    named = [own for name in texts(only) for own in copies_of(first.labels, name) or [name]]
+    for v in first.positions(named):
+        if not any(own.conditional.estimated for own in versions[v]):
+            variable = model.variables[v]
+            raise BayesNetError(
+                f"{quoted(variable.name)} is a {variable.kind}, which has no numbers to learn. "
+                "Leave it out of only, or give it a table first."
+            )
+    return {first.labels.names[v] for v in first.positions(named)}
 
 
-def read_settings(
-    pseudocount: float | None, prior_weight: float, seed: int, max_iterations: int, tolerance: float
-) -> Settings:
-    """The arguments of `fit`, checked."""
-    weight = amount(prior_weight, "prior_weight")
-    return Settings(
-        (0.0 if weight else None) if pseudocount is None else amount(pseudocount, "pseudocount"),
-        weight,
-        whole_number(seed, "seed"),
-        whole_number(max_iterations, "max_iterations", least=1),
-        amount(tolerance, "tolerance"),
-    )
-
-
-def fit(
-    engine: Engine,
-    cases: Any,
-    settings: Settings,
-    blank: Any,
-    ignore: Any,
-    by: Any,
-    progress: Progress,
-    layout: Mapping[str, Any],
-) -> tuple[Engine, FitReport]:
-    """An engine for the learnt network, and the report. Holds a few bytes per cell."""
-    model = engine.model
-    if by and not model.time:
+def fit(engine: Engine, source: Source, settings: Settings, only: Any = None) -> tuple[Engine, FitReport]:
+    """An engine for the learnt network, and the report."""
+    model, skipped = engine.model, list[str]()
+    wanted = wanted_names(model, only, settings.updates)
+    if source.by and not model.time:
         raise needs_time("by")
-    skipped: list[str] = []
-    tables = read_tables(cases, reading_options(model, layout, by), skipped, progress)
+    options = reading_options(model, source.layout, source.by)
+    distributed = is_a(source.cases, "dask.dataframe", "DataFrame") and not model.time
+    tables = read_tables(
+        source.cases._meta if distributed else source.cases, options, skipped, source.progress
+    )
     tables = chain([first := next(tables)], tables)
     if model.time:
-        from bayesnet.cases.steps import StepReader
-
-        matcher = (reader := StepReader(model, first, by, blank, ignore)).matcher
-        found, unused = _from_steps(engine, reader.read(tables).steps, settings, progress), reader.unused
+        engine, report = _from_steps(engine, first, tables, source, settings, wanted)
     else:
-        matcher = Matcher(model, first, blank, ignore)
-        found = _from_cases(engine, joined(map(matcher.dataset, tables)), settings, progress)
-        unused = matcher.unused
+        reader = _Reader(engine, first, source, wanted)
+        tallied = reader.on_dask(source.cases) if distributed else total(map(reader, tables))
+        reader.matcher.warn()
+        engine, report = fitted(engine, reader.tallier, tallied, settings, source.progress)
+        report = replace(report, unused_columns=reader.unused)
+    return engine, replace(report, skipped=tuple(skipped))
 
-    names = model.labels.names[: model.own]
+
+class _Reader:
+    """Tallies tables that have the columns of `first`."""
+
+    def __init__(self, engine: Engine, first: Table, source: Source, wanted: set[str] | None) -> None:
+        self._weights = Weights(source.weights, first, is_in_memory(source.cases))
+        self.matcher = Matcher(
+            engine.model, first, source.blank, [*texts(source.ignore), *self._weights.names]
+        )
+        self.unused = tuple(name for name in self.matcher.unused if name not in self._weights.names)
+        self.tallier = Tallier(engine, [*self.matcher.columns], wanted)
+
+    def __call__(self, table: Table) -> Tallied:
+        return self.tallier(self.matcher.dataset(table).codes, self._weights.of(table), table.place)
+
+    def on_dask(self, frame: Any) -> Tallied:
+        """Each partition is tallied where it is, and only its tally travels."""
+        from dask import compute, delayed
+
+        shared = delayed(self, traverse=False)
+        return total(compute(*(delayed(_tally_partition)(own, shared) for own in frame.to_delayed())))
+
+
+def _tally_partition(partition: Any, reader: _Reader) -> Tallied:
+    return reader(table_of(partition))
+
+
+def fitted(
+    engine: Engine, tallier: Tallier, tallied: Tallied, settings: Settings, progress: Progress
+) -> tuple[Engine, FitReport]:
+    """As `fit`, for cases that have been tallied."""
+    model, (tallier, tallied) = engine.model, tallier.narrowed(tallied)
+    hidden = tuple(model.labels.names[v] for v in tallier.relevant if v not in tallier.observed)
     report = FitReport(
-        method="EM" if found.by_em else "counting",
-        rows=found.rows,
-        impossible_rows=found.impossible,
-        iterations=len(found.objectives) - 1,
-        converged=found.converged,
-        log_likelihood=found.log_likelihood,
-        objectives=found.objectives,
-        hidden=tuple(names[v] for v in found.hidden),
-        kept=tuple(name for name in names if name not in found.variables and name not in found.first),
-        unused_columns=unused,
-        skipped=tuple(skipped),
+        rows=tallied.rows, weight=tallied.weight, impossible_rows=tallied.impossible, hidden=hidden
     )
-    matcher.warn()
-    if found.impossible:
-        broken = f"{found.impossible:,} of {report.rows:,} rows break a rule or a gate of this network"
-        warn(f"{broken}, and were left out. The first: {found.first_impossible}.")
-    if not found.converged:
-        warn(f"EM had not converged after {report.iterations} iterations. Allow more, or a wider tolerance.")
-    return engine.with_model(_with_learnt(model, found.variables, found.first)), report
-
-
-class _Learnt(NamedTuple):
-    """By default, what rows that say nothing give."""
-
-    rows: int
-    variables: Mapping[str, Variable] = {}
-    first: Mapping[str, Variable] = {}  # the definitions at step 1
-    hidden: Sequence[int] = ()
-    by_em: bool = False
-    log_likelihood: float = 0.0
-    objectives: tuple[float, ...] = (0.0,)
-    converged: bool = True
-    impossible: int = 0
-    first_impossible: str = ""
-
-
-def _from_cases(engine: Engine, cases: Dataset, settings: Settings, progress: Progress) -> _Learnt:
-    observed, codes, place = _observed(engine.model, cases)
-    choices, rows = Choices(engine), codes.shape[1]
-    lots = choices.lot_logs(observed, codes, (), place)
-    # The cases say nothing about a variable that has nothing observed at or below it.
-    if not (relevant := upstream(choices.engine.model, NO_EVIDENCE, observed)):
-        return _Learnt(rows)
-    counter = _counter(choices.engine, relevant, observed, codes)
-    top, objectives, converged = _learn(counter, settings, settings.tolerance * rows, progress)
-    variables, impossible = (
-        [counter.flat.variable_with(v, top.entries) for v in counter.flat.tables],
-        counter.impossible,
+    if tallied.impossible:
+        broken = f"{tallied.impossible:,} of {tallied.rows:,} rows break a rule of this network"
+        warn(f"{broken}, or a table that is kept, and were left out. The first: {tallied.first_impossible}.")
+    if not tallier.relevant:
+        return _finished(engine, report, None, {}, {})
+    counter = Counter(tallier, tallied)
+    found = estimate(counter, settings, tallied.weight, progress)
+    variables = (
+        counter.flat.variable_with(v, found.top.entries, found.top.support) for v in counter.flat.tables
     )
-    return _Learnt(
-        rows,
-        {variable.name: variable for variable in variables},
-        {},
-        sorted(set(relevant).difference(observed)),
-        counter.needs_inference,
-        top.log_likelihood - float(lots.sum() - lots[impossible].sum()),
-        objectives,
-        converged,
-        len(impossible),
-        place(int(impossible[0])) if len(impossible) else "",
-    )
+    report = replace(report, method="EM" if counter.needs_inference else "counting")
+    return _finished(engine, report, found, {own.name: own for own in variables}, {})
 
 
-def _from_steps(engine: Engine, steps: Steps, settings: Settings, progress: Progress) -> _Learnt:
+def _from_steps(
+    engine: Engine,
+    first: Table,
+    tables: Iterable[Table],
+    source: Source,
+    settings: Settings,
+    wanted: set[str] | None,
+) -> tuple[Engine, FitReport]:
     from bayesnet.cases.step_counting import StepCounter
+    from bayesnet.cases.steps import StepReader
 
-    if not (rows := len(steps.firsts)) or not steps.codes:
-        return _Learnt(rows)
-    counter = StepCounter(engine, steps)
-    top, objectives, converged = _learn(counter, settings, settings.tolerance * rows, progress)
-    hidden = [v for v in counter.relevant if v not in steps.codes]
-    later, first = counter.learnt(top.entries)
-    return _Learnt(
-        rows, later, first, hidden, counter.needs_inference, top.log_likelihood, objectives, converged
-    )
+    if source.weights is not None:
+        raise BayesNetError(
+            "A step cannot be weighted, since it is no case by itself. Repeat whole sequences."
+        )
+    reader = StepReader(engine.model, first, source.by, source.blank, source.ignore)
+    steps = reader.read(tables).steps
+    reader.matcher.warn()
+    report = FitReport(rows=len(steps.firsts), weight=len(steps.firsts), unused_columns=reader.unused)
+    if not steps.codes:
+        return _finished(engine, report, None, {}, {})
+    counter = StepCounter(engine, steps, wanted)
+    found = estimate(counter, settings, report.rows, source.progress)
+    hidden = tuple(engine.model.labels.names[v] for v in counter.relevant if v not in steps.codes)
+    report = replace(report, method="EM" if counter.needs_inference else "counting", hidden=hidden)
+    return _finished(engine, report, found, *counter.learnt(found.top.entries, found.top.support))
 
 
-def _observed(model: Model, cases: Dataset) -> tuple[list[int], Array, Place]:
-    """The variables that are ever observed, their codes, and the rows' names."""
-    codes = np.stack(cases.codes)
-    filled = codes.max(axis=1, initial=-1) >= 0
-    observed = [model.labels.positions[name] for name, used in zip(cases.names, filled, strict=True) if used]
-    return observed, codes if filled.all() else codes[filled], cases.place
-
-
-def _counter(engine: Engine, relevant: Sequence[int], observed: list[int], codes: Array) -> Counter:
-    """A counter for the network of just the `relevant` variables, which are in rising order."""
+def _finished(
+    engine: Engine,
+    report: FitReport,
+    found: Climb | None,
+    learnt: Mapping[str, Variable],
+    first: Mapping[str, Variable],
+) -> tuple[Engine, FitReport]:
     model = engine.model
-    if len(relevant) < len(model.variables):
-        engine = Engine(replace(model, variables=tuple(model.variables[v] for v in relevant)), engine.limits)
-    return Counter(engine, np.searchsorted(relevant, observed).tolist(), codes)
-
-
-@np.errstate(under="ignore")
-def _learn(counter: Counts, settings: Settings, enough: float, progress: Progress) -> Climb:
-    flat = counter.flat
-    present = flat.joined(flat.tables)
-    if settings.pseudocount is None:
-        prior = present * flat.row_totals(np.ones_like(present))
-    else:
-        prior = np.full(len(present), settings.pseudocount)
-    if settings.prior_weight:
-        prior += counter.imagined(settings.prior_weight)
-    if not counter.needs_inference:
-        top = evaluate(counter, prior, flat.normalised(counter.direct + prior, present))
-        return Climb(top, (top.objective,), True)
-
-    noise = flat.normalised(np.random.default_rng(settings.seed).exponential(size=len(present)), present)
-    # The jittered present row weighs as one case, so it only matters in rows that few cases show directly.
-    start = flat.normalised(counter.visible + (1 - _JITTER) * present + _JITTER * noise, present)
-    result = climb(counter, prior, evaluate(counter, prior, start), settings.max_iterations, enough, progress)
-    declared = evaluate(counter, prior, present)
-    if declared.objective > result.top.objective:
-        # The random start ended below the declared tables' objective, so start again from those.
-        return climb(counter, prior, declared, settings.max_iterations, enough, progress)
-
-    # A row that no case affects would keep its random start, so it gets its present numbers back.
-    top = result.top
-    unmoved = flat.row_totals(np.abs(top.entries - start)) < 1e-9
-    idle = (flat.row_totals(counter.visible + prior) == 0) & (unmoved | (top.support < 1e-9))
-    return result._replace(top=top._replace(entries=np.where(idle, present, top.entries)))
+    kept = tuple(name for name in model.labels.names[: model.own] if name not in learnt and name not in first)
+    report = replace(report, kept=kept)
+    if found:
+        report = replace(
+            report,
+            iterations=len(found.objectives) - 1,
+            converged=found.converged,
+            log_likelihood=found.top.log_likelihood,
+            objectives=found.objectives,
+        )
+    if not report.converged:
+        warn(f"EM had not converged after {report.iterations} iterations. Allow more, or a wider tolerance.")
+    return engine.with_model(_with_learnt(model, learnt, first)), report
 
 
 def _updated(variables: Collection[Variable], learnt: Mapping[str, Variable]) -> list[Variable]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,7 @@ from bayesnet.data.frames import Table, is_a, lazily, table_of, tables_of
 from bayesnet.display import listed, quoted
 from bayesnet.errors import BayesNetError, warn
 from bayesnet.inference.engine import Engine
+from bayesnet.model.conditionals import Array
 from bayesnet.model.graph import Model
 
 LOG_PROBABILITY = "log_probability"
@@ -37,32 +38,35 @@ class Tally:
         self.unobserved += other.unobserved
         self.first = self.first or other.first
 
-    def warn(self) -> None:
+    def warn(self, consequence: str) -> None:
         if self.impossible:
             warn(
-                f"{self.impossible:,} of {self.rows:,} rows cannot happen in this network. An impossible "
-                f"row has no posterior, and a {LOG_PROBABILITY} of -inf. The first: {self.first}."
+                f"{self.impossible:,} of {self.rows:,} rows cannot happen in this network. {consequence} "
+                f"The first: {self.first}."
             )
 
 
 class Scorer:
-    """Scores any number of tables that have the columns of `first`."""
+    """Scores tables that have the columns of `first`. A subclass makes other frames of the results."""
+
+    consequence = f"An impossible row has no posterior, and a {LOG_PROBABILITY} of -inf."
 
     def __init__(self, engine: Engine, first: Table, targets: Sequence[int], blank: Any, ignore: Any) -> None:
         self.choices = Choices(engine)
         self.targets = tuple(targets)
         self.matcher = Matcher(engine.model, first, blank, ignore, targets)
-        self.added = result_names(engine.model, targets)
+        self.added = self._added(engine.model)
         self.read_names, self.names = first.names, renamed_columns(first.names, self.added)
 
     def __call__(self, table: Table, tally: Tally) -> Any:
         """The frame with its results. Its rows are added to `tally`."""
         columns = self.matcher.dataset(table).codes
+        codes = np.stack(columns) if columns else np.empty((0, len(table.frame)), np.int8)
         if not len(table.frame):
-            return table.extended(self.names, {name: np.empty(0) for name in self.added})
+            states = sum(self.choices.engine.model.sizes[v] for v in self.targets)
+            return self._frame(table, codes, [np.empty(0)] * (states + 1))
         from bayesnet.inference.batch import case_posteriors
 
-        codes = np.stack(columns) if columns else np.empty((0, len(table.frame)), np.int8)
         observed = tuple(self.matcher.columns)
         lots = self.choices.lot_logs(observed, codes, self.targets, table.place)
         posteriors, logs = case_posteriors(self.choices.engine, observed, codes, self.targets)
@@ -71,11 +75,19 @@ class Scorer:
         unobserved = int(np.count_nonzero(codes.max(axis=0, initial=BLANK) == BLANK))
         first = table.place(int(impossible[0])) if len(impossible) else ""
         tally.add(Tally(len(logs), len(impossible), unobserved, first))
-        return table.extended(self.names, dict(zip(self.added, [*posteriors, logs], strict=True)))
+        return self._frame(table, codes, [*posteriors, logs])
+
+    def _added(self, model: Model) -> list[str]:
+        """The names of the new columns."""
+        return result_names(model, self.targets)
+
+    def _frame(self, table: Table, _codes: Array, results: Sequence[Array]) -> Any:
+        """From the targets' posteriors, a state at a time, and then the rows' log probabilities."""
+        return table.extended(self.names, dict(zip(self.added, results, strict=True)))
 
     def stream(self, tables: Iterable[Table], tally: Tally) -> Iterator[Any]:
         """The scored tables, cut short enough that targets with many states do not fill the memory."""
-        rows = max(1, RESULTS_AT_ONCE // len(self.added))
+        rows = max(1, RESULTS_AT_ONCE // max(len(self.added), 8))
         for table in tables:
             for start in range(0, max(1, len(table.frame)), rows):
                 yield self(table.slice(start, rows), tally)
@@ -91,14 +103,19 @@ def warn_of_renamed(before: Sequence[Any], after: Sequence[Any]) -> None:
 
 
 def score(engine: Engine, frame: Any, targets: Sequence[int], blank: Any, ignore: Any) -> Any:
-    """`frame` with a column per state of each target, and `log_probability`. A lazy frame stays lazy."""
+    """`frame` with a column per state of each target, and `log_probability`."""
+    return applied(frame, lambda first: Scorer(engine, first, targets, blank, ignore))
+
+
+def applied(frame: Any, scorer_for: Callable[[Table], Scorer]) -> Any:
+    """What a scorer makes of any kind of frame. A lazy frame stays lazy."""
     distributed = is_a(frame, "dask.dataframe", "DataFrame")
     lazy = is_a(frame, "polars", "LazyFrame")
     table = table_of(frame._meta if distributed else frame.clear().collect() if lazy else frame)
-    scorer, tally = Scorer(engine, table, targets, blank, ignore), Tally()
+    scorer, tally = scorer_for(table), Tally()
     scored = scorer(table, tally)
     scorer.warn()
-    tally.warn()
+    tally.warn(scorer.consequence)
     if distributed:
         from dask import delayed
 
@@ -111,7 +128,7 @@ def score(engine: Engine, frame: Any, targets: Sequence[int], blank: Any, ignore
 def _score_partition(partition: Any, scorer: Scorer) -> Any:
     tally = Tally()
     scored = scorer(table_of(partition), tally)
-    tally.warn()
+    tally.warn(scorer.consequence)
     return scored
 
 
@@ -119,7 +136,7 @@ def _score_lazily(frame: Any, scorer: Scorer, schema: Any) -> Any:
     def frames(most: int | None) -> Iterator[Any]:
         tally = Tally()
         yield from scorer.stream(tables_of(frame if most is None else frame.head(most)), tally)
-        tally.warn()
+        tally.warn(scorer.consequence)
 
     return lazily(frames, schema)
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,7 @@ _MOST_IMAGINED = 10_000  # steps
 class StepCounter:
     """Offers what a `Counter` does. A step that breaks a rule is refused, since it cannot be left out."""
 
-    def __init__(self, engine: Engine, steps: Steps) -> None:
+    def __init__(self, engine: Engine, steps: Steps, wanted: Container[str] | None = None) -> None:
         model = self._model = engine.model
         assert model.time is not None
         self._engine, self._steps, self._passes = engine, steps, Passes(engine, steps, "count")
@@ -36,8 +37,10 @@ class StepCounter:
         }
         self._numbers = {key: number for number, key in enumerate(self._tables)}
         shells = (replace(own, name=str(key), parents=()) for key, own in self._tables.items())
-        self.flat = FlatTables(Model(tuple(shells)))
-        self.needs_inference = not slices.fixed.issuperset(self.relevant)
+        keys = {str(key) for key, own in self._tables.items() if wanted is None or own.name in wanted}
+        self.flat = FlatTables(Model(tuple(shells)), keys)
+        has_gates = not all(self.flat.model.variables[v].conditional.counted for v in self.flat.tables)
+        self.needs_inference = has_gates or not slices.fixed.issuperset(self.relevant)
 
         later = {v: own[1:][~steps.firsts[1:]] for v, own in steps.codes.items()}
         later |= {s: steps.codes[v][:-1][~steps.firsts[1:]] for v, s in model.stand_ins.items() if v in later}
@@ -53,9 +56,8 @@ class StepCounter:
         try:
             counts, log_likelihood = self._passes.with_model(self._with_entries(entries)).counts()
         except ImpossibleEvidenceError:
-            # With every table uniform, only a rule or a gate can make a step impossible.
-            ones = np.ones(self.flat.size)
-            self._passes.with_model(self._with_entries(self.flat.normalised(ones, ones))).counts()
+            # With uniform numbers wherever they are learnt, only what is kept can make a step impossible.
+            self._passes.with_model(self._with_entries(self.flat.uniform())).counts()
             return np.zeros(self.flat.size), -math.inf
         return self._flattened(counts), log_likelihood
 
@@ -69,16 +71,17 @@ class StepCounter:
         steps = Steps(codes, self._steps.firsts[:count], self._steps.place)
         return self._flattened(Passes(self._engine, steps, "count").counts()[0]) * (weight / count)
 
-    def learnt(self, entries: Array) -> tuple[dict[str, Variable], dict[str, Variable]]:
+    def learnt(
+        self, entries: Array, support: Array | None = None
+    ) -> tuple[dict[str, Variable], dict[str, Variable]]:
         """The variables that have new tables, by name: those of later steps, and those of `first`."""
         assert self._model.time is not None
         found: tuple[dict[str, Variable], dict[str, Variable]] = {}, {}
         for number, ((is_first, _), own) in enumerate(self._tables.items()):
             if number in self.flat.tables:
-                conditional = self.flat.variable_with(number, entries).conditional
-                found[is_first and own.name in self._model.time.first][own.name] = own.with_conditional(
-                    conditional
-                )
+                shell = self.flat.variable_with(number, entries, support)
+                is_own = is_first and own.name in self._model.time.first
+                found[is_own][own.name] = replace(shell, name=own.name, parents=own.parents)
         return found
 
     def _with_entries(self, entries: Array) -> Model:
@@ -90,9 +93,9 @@ class StepCounter:
         )
 
     def _flattened(self, counts: Mapping[tuple[bool, int], Array | None]) -> Array:
-        flat = np.zeros(self.flat.size)
+        found: dict[int, Any] = {}
         for (is_first, v), own in counts.items():
-            number = self._numbers.get((is_first, v), self._numbers[True, v])
-            if own is not None and number in self.flat.spans:
-                flat[self.flat.spans[number]] += own
-        return flat
+            if own is not None:
+                number = self._numbers.get((is_first, v), self._numbers[True, v])
+                found[number] = found.get(number, 0) + own.ravel()
+        return self.flat.joined(found)

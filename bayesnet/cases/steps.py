@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesnet.cases.matching import Matcher, texts
-from bayesnet.data.dataset import BLANK, Dataset, code_type, joined
+from bayesnet.data.dataset import BLANK, Dataset, code_type, joined, recoded
 from bayesnet.data.frames import Table
 from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError
@@ -73,8 +73,12 @@ def numbered_sequences(names: Dataset) -> Array:
     """Each row's sequence, numbered in the order in which they first appear."""
     found: Array | None = None
     for name, states, codes in zip(names.names, names.states, names.codes, strict=True):
-        empty = [code for code, state in enumerate(states) if isinstance(state, str) and not state.strip()]
-        if (is_blank := np.isin(codes, [BLANK, *empty]) if empty else codes == BLANK).any():
+        # Spaces around a name are no part of it.
+        bare = [state.strip() if isinstance(state, str) else state for state in states]
+        if bare != [*states] or "" in bare:
+            first = {text: code for code, text in enumerate(bare)} | {"": BLANK}
+            codes = recoded(codes, [first[text] for text in bare])
+        if (is_blank := codes == BLANK).any():
             raise BayesNetError(
                 f"{names.place(int(is_blank.argmax()))}: the column {quoted(name)} is blank, so the row "
                 "belongs to no sequence. Fill it in on every row."

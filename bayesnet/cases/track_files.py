@@ -18,17 +18,19 @@ from bayesnet.errors import BayesNetError
 from bayesnet.extras import require
 from bayesnet.inference.engine import Engine
 from bayesnet.outputs import AnyPath
-from bayesnet.progress import Progress
+from bayesnet.progress import Progress, part_of
+from bayesnet.tabular import Record
 
 
 @dataclass(frozen=True)
-class TrackReport:
+class TrackReport(Record):
     """What `track_file` did. As text, it is what the command prints."""
 
     output: Path
     rows: int  # that were written
     steps: int  # that were read
     sequences: int
+    unobserved_steps: int
     held_out: tuple[str, ...]  # the targets whose columns were full, and so were no evidence
     skipped: tuple[str, ...]  # the rows, sheets and files that held no steps
     unused_columns: tuple[str, ...]
@@ -37,6 +39,8 @@ class TrackReport:
         read = f"{counted(self.steps, 'step')} in {counted(self.sequences, 'sequence')}"
         lines = [f"Wrote {counted(self.rows, 'row')} to {printable(str(self.output))}, from {read}"]
         lines += [f"Skipped {what}" for what in self.skipped]
+        if self.unobserved_steps:
+            lines.append(f"Nothing was observed in {counted(self.unobserved_steps, 'step')}")
         for why, names in (
             ("are targets without a blank", self.held_out),
             ("name no variable", self.unused_columns),
@@ -60,7 +64,7 @@ def track_file(
     cases, output, options = Path(cases), Path(output), reading_options(engine.model, layout, asked.by)
     protect_cases(output, cases)
     skipped: list[str] = []
-    tables = read_tables(cases, options, skipped, lambda share: progress(share / 3))
+    tables = read_tables(cases, options, skipped, part_of(progress, 0, 1 / 3))
     tracker = Tracker(engine, first := next(tables), asked)
     rows = tracker.read(chain([first], tables))
     tracker.warn()
@@ -68,7 +72,7 @@ def track_file(
 
     def again() -> Iterator[Any]:
         left = steps
-        for table in read_tables(cases, options, [], lambda share: progress((1 + 2 * share) / 3)):
+        for table in read_tables(cases, options, [], part_of(progress, 1 / 3, 1)):
             if (left := left - len(table.frame)) < 0:
                 break
             yield table
@@ -85,5 +89,17 @@ def track_file(
 
     write_results(frames(), output)
     held_out = tuple(engine.model.labels.names[v] for v in tracker.held_out)
+    seen = np.zeros(steps, bool)
+    for v in rows.steps.codes.keys() - tracker.held_out:
+        seen |= rows.steps.codes[v] >= 0
     sequences = int(np.count_nonzero(rows.steps.firsts))
-    return TrackReport(output, written, steps, sequences, held_out, tuple(skipped), tracker.reader.unused)
+    return TrackReport(
+        output,
+        written,
+        steps,
+        sequences,
+        steps - int(seen.sum()),
+        held_out,
+        tuple(skipped),
+        tracker.reader.unused,
+    )

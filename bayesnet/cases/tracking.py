@@ -17,7 +17,7 @@ from bayesnet.cases.scoring import RESULTS_AT_ONCE, renamed_columns, result_name
 from bayesnet.cases.steps import Rows, StepReader, Stream, extended
 from bayesnet.data.dataset import BLANK
 from bayesnet.data.frames import Table, is_a, lazily, table_of, tables_of
-from bayesnet.errors import TooLargeError
+from bayesnet.errors import BayesNetError, TooLargeError
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.limits import byte_size
 from bayesnet.model.conditionals import Array
@@ -44,6 +44,8 @@ def read_tracking(
     """The arguments, checked. `ahead` is None except in a forecast."""
     if not engine.model.time:
         raise needs_time({"path": "The most probable path"}.get(goal, "forecast" if ahead else goal))
+    if ahead and not targets:
+        raise BayesNetError("A forecast needs a target: the variable to forecast. Name one.")
     steps = 0 if ahead is None else whole_number(ahead, "steps", least=1)
     return Tracking(
         goal, engine.model.first_step().positions(targets) if targets else (), steps, by, blank, ignore

@@ -19,6 +19,7 @@ from bayesnet.network import Network
 from bayesnet.outputs import whole
 from bayesnet.progress import progress_bar
 
+_OF_A_FIRST_FIT = ("only", "pseudocount", "prior_weight", "seed", "max_iterations", "tolerance")
 _ROW = click.IntRange(1)
 _READING_OPTIONS = (
     click.option("--blank", multiple=True, metavar="WORD", help="A word that means unobserved: NA."),
@@ -38,11 +39,14 @@ _by_option = click.option(
 )
 
 
-def _output_option(text: str) -> Callable[[Command], Command]:
+weights_option = click.option("--weights", metavar="COLUMN", help="How many cases each row stands for.")
+
+
+def output_option(text: str) -> Callable[[Command], Command]:
     return click.option("--output", "-o", required=True, type=Path, metavar="OUT", help=text)
 
 
-def _reading_options(command: Command) -> Command:
+def reading_options(command: Command) -> Command:
     for option in reversed(_READING_OPTIONS):
         command = option(command)
     return command
@@ -51,8 +55,8 @@ def _reading_options(command: Command) -> Command:
 @click.command(cls=NetworkCommand)
 @click.argument("cases", type=Path)
 @click.option("--target", "-t", "targets", multiple=True, metavar="NAME", help="A variable to predict.")
-@_output_option("A .csv, .tsv or .parquet file; or a folder, if CASES is one.")
-@_reading_options
+@output_option("A .csv, .tsv or .parquet file; or a folder, if CASES is one.")
+@reading_options
 @click.option("--scheduler", metavar="ADDRESS", help="Score Parquet files on this Dask cluster.")
 def score(net: Network, cases: Path, targets: tuple[str, ...], output: Path, **options: Any) -> None:
     """Add each target's posterior, and log_probability, to every row of CASES.
@@ -69,13 +73,13 @@ def score(net: Network, cases: Path, targets: tuple[str, ...], output: Path, **o
 @click.command(cls=NetworkCommand)
 @click.argument("cases", type=Path)
 @click.option("--target", "-t", "targets", multiple=True, metavar="NAME", help="A variable to follow.")
-@_output_option("A .csv, .tsv or .parquet file, or a folder.")
+@output_option("A .csv, .tsv or .parquet file, or a folder.")
 @_by_option
 @click.option("--smooth", is_flag=True, help="Use the later steps too.")
 @click.option("--forecast", type=click.IntRange(1), metavar="N", help="Write the N steps after the last.")
 @click.option("--path", is_flag=True, help="Write the states of the most probable history.")
 @click.option("--chart", type=Path, metavar="FILE", help="Also chart the first target against time.")
-@_reading_options
+@reading_options
 def track(
     net: Network, cases: Path, targets: tuple[str, ...], output: Path, chart: Path | None, **options: Any
 ) -> None:
@@ -102,7 +106,7 @@ def track(
 
 @click.command(cls=EvidenceCommand)
 @click.option("-n", "--rows", "n", type=click.IntRange(0), default=1000, show_default=True, help="How many.")
-@_output_option("A .csv, .tsv or .parquet file.")
+@output_option("A .csv, .tsv or .parquet file.")
 @click.option("--seed", type=click.IntRange(0), help="The same seed gives the same cases.")
 @evidence_options
 def sample(net: Network, evidence: dict[str, Any], n: int, output: Path, seed: int | None) -> None:
@@ -115,34 +119,50 @@ def sample(net: Network, evidence: dict[str, Any], n: int, output: Path, seed: i
 
 @click.command(cls=NetworkCommand)
 @click.argument("cases", type=Path)
-@_output_option("The learnt network, in the format that the extension names.")
+@output_option("The learnt network, in the format that the extension names.")
+@weights_option
+@click.option("--only", multiple=True, metavar="NAME", help="Learn just this table; may repeat.")
+@click.option("--update", is_flag=True, help="Add the cases to those that FILE was fitted on.")
 @_by_option
 @click.option("--pseudocount", type=float, help="Added to every count. Default: follows the tables.")
 @click.option("--prior-weight", type=float, default=0, help="How many cases the present tables are worth.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="For EM's start.")
 @click.option("--max-iterations", type=click.IntRange(1), default=500, show_default=True, help="Of EM.")
 @click.option("--tolerance", type=float, default=1e-7, show_default=True, help="When EM has converged.")
-@_reading_options
-def fit(net: Network, cases: Path, output: Path, **options: Any) -> None:
-    """Learn the network's tables from CASES. The arrows, rules and gates stay.
+@reading_options
+def fit(net: Network, cases: Path, output: Path, update: bool, only: tuple[str, ...], **options: Any) -> None:
+    """Learn the network's tables and gates from CASES. The arrows and rules stay.
 
     CASES is a CSV, TSV, Parquet or xlsx file, or a folder of Parquet files. Blank cells, and variables
     without a column, are handled by EM.
     """
     require("polars", "data")
     protect([output], cases)
-    _rehearse_saving(net, output)
+    rehearse_saving(net, output)
     with progress_bar("Learning") as progress:
-        learnt = net.fit(cases, **options, progress=progress)
+        if update:
+            learnt = net.update(cases, **_for_update(options), progress=progress)
+        else:
+            learnt = net.fit(cases, only=only or None, **options, progress=progress)
     learnt.save(output)
     click.echo(f"{learnt.fit_report}\nWrote {printable(str(output))}")
+
+
+def _for_update(options: dict[str, Any]) -> dict[str, Any]:
+    context = click.get_current_context()
+    for name in _OF_A_FIRST_FIT:
+        if context.get_parameter_source(name) is not click.core.ParameterSource.DEFAULT:
+            raise click.UsageError(
+                f"--update takes no --{name.replace('_', '-')}. It goes on from the counts in FILE."
+            )
+    return {name: value for name, value in options.items() if name not in _OF_A_FIRST_FIT}
 
 
 class _Rehearsed(Exception):
     """Raised inside `whole` so that the trial file is thrown away and the output is left as it is."""
 
 
-def _rehearse_saving(net: Network, output: Path) -> None:
+def rehearse_saving(net: Network, output: Path) -> None:
     """Save a trial copy, so that a bad folder, extension or name is refused before the slow learning."""
     with suppress(_Rehearsed), whole(output) as trial, warnings.catch_warnings(action="ignore"):
         try:

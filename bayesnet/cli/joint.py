@@ -10,8 +10,8 @@ from itertools import product
 import numpy as np
 
 from bayesnet.display import Probability, printable
-from bayesnet.inference.certainty import nearest_float
 from bayesnet.inference.results import Joint
+from bayesnet.tabular import nearest_float
 
 _ROWS_AT_ONCE = 2048
 

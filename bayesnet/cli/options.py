@@ -12,10 +12,8 @@ A command stacks the decorators above a function that takes `net` and, if it wan
 from __future__ import annotations
 
 import functools
-import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from fractions import Fraction
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import click
@@ -23,7 +21,6 @@ import click
 from bayesnet.display import printable, quoted
 from bayesnet.errors import BayesNetError, UnknownNameError
 from bayesnet.formats.bundled import resolve
-from bayesnet.inference.certainty import nearest_float
 from bayesnet.language.expressions.syntax import NAME
 from bayesnet.language.posing import as_mapping
 from bayesnet.model.graph import Model
@@ -31,6 +28,7 @@ from bayesnet.model.time import DRAWN_STEPS, needs_steps
 from bayesnet.model.variable import Variable
 from bayesnet.network import Network, engine_of, load
 from bayesnet.outputs import AnyPath, protect_inputs
+from bayesnet.tabular import plain
 
 Command = Callable[..., Any]
 
@@ -75,7 +73,8 @@ class NetworkCommand(click.Command):
     def __init__(self, **attributes: Any) -> None:
         super().__init__(**attributes)
         self.params.insert(0, click.Argument(["file"]))
-        for add_option in (set_option, unroll_option, _memory_option, _work_option):
+        unrolling = () if self.name == "track" else (unroll_option,)
+        for add_option in (set_option, *unrolling, _memory_option, _work_option):
             add_option(self)
 
     def open_network(self, ctx: click.Context, file: str) -> Network:
@@ -85,7 +84,7 @@ class NetworkCommand(click.Command):
         rest = dict(ctx.params)
         net = self.open_network(ctx, rest.pop("file"))
         net = adjusted(net, rest.pop("settings"), rest.pop("memory_limit"), rest.pop("work_limit"))
-        steps = rest.pop("unroll") or (self.name == "draw" and net.is_temporal and DRAWN_STEPS)
+        steps = rest.pop("unroll", None) or (self.name == "draw" and net.is_temporal and DRAWN_STEPS)
         net = net.unroll(steps) if steps else net
         return ctx.invoke(self.callback, net=net, **rest)
 
@@ -311,16 +310,4 @@ def json_text(data: Any) -> str:
     """Strict JSON: Fractions become floats, and NaN and the infinities become null."""
     import json
 
-    return json.dumps(_for_json(data), indent=2, allow_nan=False)
-
-
-def _for_json(value: Any) -> Any:
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if isinstance(value, Fraction):
-        return nearest_float(value) if abs(value) < 1e308 else None
-    if isinstance(value, Mapping):
-        return {key: _for_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_for_json(item) for item in value]
-    return _for_json(value.tolist()) if hasattr(value, "tolist") else value
+    return json.dumps(plain(data), indent=2, allow_nan=False)

@@ -23,7 +23,6 @@ from bayesnet.cli.options import (
 from bayesnet.display import Probability, bar, listed, percent, printable, significant, text_table
 from bayesnet.inference.listing import listing
 from bayesnet.inference.results import Assignment, Joint, Marginals
-from bayesnet.inference.summary import Summary, is_numeric
 from bayesnet.network import Network, engine_of
 from bayesnet.scenario import describe_had, evidence_chance
 
@@ -132,14 +131,11 @@ def _marginal_lines(marginals: Marginals) -> Iterator[str]:
 def _json(
     marginals: Marginals, joint: Joint | None, best: Assignment | None, note: str, had: dict[str, Any]
 ) -> Iterator[str]:
-    data = marginals_json(marginals)
+    data = marginals.to_dict()
     if had:
         data["had"] = had
     if best is not None:
-        found: dict[str, Any] = {"states": best.states, "probability": best.probability}
-        if isinstance(best.probability, Fraction):
-            found["fraction"] = str(best.probability)
-        data["most_probable"] = {**found, "log_probability": best.log_probability}
+        data["most_probable"] = best.to_dict()
     if note:
         data["note"] = note
     # The object is left open so that a joint, which may be huge, can be added to it in pieces.
@@ -164,21 +160,9 @@ def plan(net: Network, variables: tuple[str, ...], evidence: dict[str, Any], as_
     """
     cost = net.plan(variables or None, **evidence)
     if as_json:
-        print_json(vars(cost))
+        print_json(cost.to_dict())
     else:
         click.echo(repr(cost))
-
-
-def marginals_json(marginals: Marginals) -> dict[str, Any]:
-    """Floats under `marginals`. An exact answer also has `fractions`, and numeric variables `summaries`."""
-    values = {name: dict(each) for name, each in marginals.items()}
-    data: dict[str, Any] = {"marginals": values, "log_probability": marginals.log_probability}
-    if isinstance(marginals.probability, Fraction):
-        data["fractions"] = {name: {s: str(p) for s, p in each.items()} for name, each in values.items()}
-    numeric = {name: each for name, each in marginals.items() if is_numeric(each.variable.domain)}
-    if numeric:
-        data["summaries"] = {name: Summary(d.variable, d.values()).to_dict() for name, d in numeric.items()}
-    return data
 
 
 def _cells(probability: Probability) -> list[str]:

@@ -22,7 +22,6 @@ from bayesnet.cli.options import (
     protect,
     set_option,
 )
-from bayesnet.cli.query import marginals_json
 from bayesnet.display import counted, printable
 from bayesnet.errors import BayesNetError
 from bayesnet.scenario import Answer, Answers, Scenario, load_scenario, wrapped
@@ -77,9 +76,8 @@ def run(
         if own:
             _draw(own, Path(out))
         if as_json:
-            about = {"file": file, "title": scenario.network.title, "ok": answers.ok}
-            questions = list(map(_answer_json, answers))
-            reports.append({**about, "questions": questions, "diagrams": list(map(str, own))})
+            about = {"file": file, "title": scenario.network.title}
+            reports.append({**about, **answers.to_dict(), "diagrams": list(map(str, own))})
         elif own:
             click.echo("".join(f"Drew {printable(str(path))}\n" for path in own))
     checks = [check for answers in results for answer in answers for check in answer.checks]
@@ -99,28 +97,6 @@ def _text(file: str, scenario: Scenario, answers: Answers) -> str:
     return "\n".join(
         [title, "=" * min(cell_len(title), 96), *wrapped(scenario.network.description), "", repr(answers)]
     )
-
-
-def _answer_json(answer: Answer) -> dict[str, Any]:
-    question = answer.question
-    data = {"title": answer.title, "ok": answer.ok, **question.evidence, "set": question.set}
-    if question.steps:
-        data["steps"] = question.steps
-    if question.had:
-        data["had"] = question.had
-    data |= marginals_json(answer.marginals)
-    if answer.strategy is not None:
-        data["strategy"] = answer.strategy.to_dict()
-    if answer.note:
-        data["note"] = answer.note
-    data["expect"] = [
-        {"variable": wanted.variable, "state": wanted.state, "expected": wanted.written, "found": found}
-        | {"ok": wanted.is_met_by(found)}
-        for wanted, found in answer.checks
-    ]
-    if answer.explanation is not None:
-        data["explanation"] = answer.explanation.to_dict(question.show)
-    return data
 
 
 def _slug(text: str) -> str:

@@ -100,6 +100,10 @@ _VARIABLE = _record(
         {"type": ["integer", "string"], "minimum": 1, "maximum": MAX_VARIABLES},
         "Declares this many copies, named Name_1, Name_2 and so on.",
     ),
+    counts=(
+        _any(_NUMBER, _list(_NUMBER)),
+        "The cases behind each row, to which update adds. fit writes them.",
+    ),
     first=(_any(_TEXT, {"type": "object"}), "The definition at step 1, where previous(Name) has no value."),
     constant=(_FLAG, "In a network that changes over time, it has one value for all steps."),
     title=(_TEXT, "A longer name."),
@@ -140,6 +144,10 @@ def scenario_schema() -> Schema:
         source=(_TEXT, "Where its numbers come from."),
         parameters=(_each({"type": ["string", "number"]}), "Named numbers."),
         variables=(_each(_VARIABLE) | {"minProperties": 1}, "Each variable under its name, in any order."),
+        learnt=(
+            {"type": "object"},
+            "How `bayesnet learn` made it, so that `evaluate --folds` can do the same.",
+        ),
         questions=(_list(_QUESTION), "What `bayesnet run` answers."),
     )
     scenario["properties"]["$schema"] = {"type": "string"}

@@ -9,7 +9,7 @@ import polars as pl
 
 from bayesnet.data.frames import Table
 from bayesnet.data.header import Cells, Head, filled_cells
-from bayesnet.data.options import NUMBER, flag, looks_missing
+from bayesnet.data.options import ID, NUMBER, flag, looks_missing
 from bayesnet.display import counted, quoted
 from bayesnet.errors import BayesNetError
 
@@ -18,7 +18,7 @@ ROW = "row"
 
 ADVICE = "If the row is no case, say where the table is with --header-row, --first-row or --last-row."
 
-_ID = re.compile(r"(?i:(.*[ _.-])?(id|no\.?|nr\.?|#)|case|patient|record|subject|)|.*[a-z](Id|ID)")
+_TIME = re.compile(r"(?i)t|step|period|(date)?[ _]?time(stamp)?|date|year|month|week|day|hour|minute")
 _TOTAL = re.compile(r"(?i)((grand\s+)?totals?|sum)\s*:?")
 _DIGIT = re.compile("[0-9]")
 _BARE_UNIT = re.compile(r"[^0-9<>~≈≤≥+.-].*|-")
@@ -33,7 +33,7 @@ class Body:
         self._head, self._file, self._skipped = head, file, skipped
         self._names: dict[int, str] | None = None
         self._last = head.row + 1  # the last row seen
-        self._empty = self._repeats = self._outside = 0
+        self._empty = self._repeats = self._outside = self._strays = 0
         if title := sum(map(bool, head.rows[: head.row])):
             skipped.append(f"{counted(title, 'row')} above the header, which is row {head.row + 1}")
 
@@ -66,7 +66,7 @@ class Body:
             else:
                 held = held.vstack(frame)
         yield held if self._head.options.last_row else self._without_totals(held)
-        counts = {"empty row": self._empty, "repeated header": self._repeats}
+        counts = {"empty row": self._empty, "repeated header": self._repeats, "remark": self._strays}
         self._skipped += [counted(count, kind) for kind, count in counts.items() if count]
         if self._outside:
             self._skipped.append(f"{counted(self._outside, 'row')} outside the first and last row given")
@@ -102,11 +102,25 @@ class Body:
         # The reader has left out the empty lines, and so their numbers are missing.
         self._empty += frame[ROW][-1] - self._last - len(frame) + len(blank)
         self._last, self._repeats = frame[ROW][-1], self._repeats + len(repeats)
-        left_out = [*blank, *repeats]
+        left_out = [*blank, *repeats, *(strays := self._no_steps(frame))]
+        self._strays += len(strays)
         if self._units and frame[ROW][0] <= self._units <= self._last:
             self._skipped.append(f"row {self._units}, which holds units")
             left_out.append(self._units)
         return frame.filter(~pl.col(ROW).is_in(left_out)) if left_out else frame
+
+    def _no_steps(self, frame: pl.DataFrame) -> list[int]:
+        """In a table of numbered steps, the rows that have words for a number, and observe nothing."""
+        numbered = [
+            c for c, ids in self._ids.items() if 2 * sum(bool(_DIGIT.search(own)) for own in ids) > len(ids)
+        ]
+        if not self._head.options.usual_empty_rows or not numbered:
+            return []
+        for column in numbered:
+            frame = frame.filter(~(own := frame.to_series(column)).str.contains("[0-9]") & _filled(own))
+        for column in self._head.variables:
+            frame = frame.filter(~_filled(frame.to_series(column)))
+        return [row for row in frame[ROW] if row != self._units]
 
     def _repeated_headers(self, frame: pl.DataFrame) -> list[int]:
         """The rows that say what the header says, as where files were joined."""
@@ -164,10 +178,14 @@ class Body:
         return {number: name for name, number in names.items()}
 
 
+def _is_id(head: Head, name: str) -> bool:
+    return bool(ID.fullmatch(name) or (head.options.usual_empty_rows and _TIME.fullmatch(name)))
+
+
 def _ids(head: Head, rows: list[Cells]) -> dict[int, list[str]]:
     """The cells of each column that is named as an id and is always filled. A row without one is no case."""
     rows = [row for row in rows if row != head.rows[head.row] and not _TOTAL.fullmatch(row[min(row)])]
-    named = (c for c, name in enumerate(head.names) if c not in head.variables and _ID.fullmatch(name))
+    named = (c for c, name in enumerate(head.names) if c not in head.variables and _is_id(head, name))
     return {c: [row[c] for row in rows] for c in named if rows and all(c in row for row in rows)}
 
 

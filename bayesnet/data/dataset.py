@@ -45,7 +45,7 @@ def joined(pieces: Iterable[Dataset]) -> Dataset:
     for column in range(len(parts[0].names)):
         known: dict[Any, int] = {}
         renumbered = [[known.setdefault(state, len(known)) for state in p.states[column]] for p in parts]
-        own = list(map(recoded, (part.codes[column] for part in parts), renumbered))
+        own = list(map(recoded, (part.codes[column] for part in parts), renumbered, strict=True))
         codes.append(own[0] if len(own) == 1 else np.concatenate(own))
         states.append(tuple(known))
     places = [part.place for part in parts]

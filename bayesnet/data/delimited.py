@@ -131,6 +131,9 @@ class _Reader:
             for number in records.str.contains(f"{holds_row}|{stray}").arg_true():
                 self._refuse_fused(records[number], start + number)
         empty = records == ""
+        options = self.head.options
+        if options.usual_empty_rows == "keep" and (options.empty_rows == "keep" or width == 1):
+            return frame  # they are steps
         if width == 1:
             # With one column, an empty line is how a blank cell is saved. Only those at the end are no rows.
             empty = empty.reverse().cum_min().reverse() & (not self._text.buffer.peek(1))

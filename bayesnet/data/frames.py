@@ -20,11 +20,21 @@ from bayesnet.errors import BayesNetError
 from bayesnet.extras import require
 from bayesnet.model.bins import Bins
 from bayesnet.model.conditionals import Array
+from bayesnet.tabular import frame_library
 
 if TYPE_CHECKING:
     import polars as pl
 
-_TEXT = re.compile(r"(?i)(large_)?str(ing)?(?![a-z])|object|categor|enum|dictionary<values=(large_)?string")
+
+_KINDS = {  # by how the three libraries print their types
+    "category": "categor|enum|dictionary",
+    "text": r"(large_)?str(ing)?(?![a-z])|object",
+    "float": "float|double|halffloat",
+    "integer": r"u?int\d",
+    "truth": "bool",
+    "empty": "null",
+}
+_MOST_CAST = 4096  # different texts; more are hashed
 _WORTH_THREADS = 20_000  # rows
 
 Wanted = Mapping[int, tuple[str, ...]]  # columns by position, each with the states to expect, if any
@@ -40,6 +50,11 @@ def is_a(frame: object, module: str, *classes: str) -> bool:
 def numbered(frame: pl.DataFrame) -> list[pl.Series]:
     """The columns, named by position, since polars takes a name such as `^a$` for a pattern."""
     return [column.alias(str(number)) for number, column in enumerate(frame.get_columns())]
+
+
+@lru_cache(maxsize=256)
+def _kind(name: str) -> str:
+    return next((kind for kind, start in _KINDS.items() if re.match(start, name, re.IGNORECASE)), "other")
 
 
 def _rows_from(start: int, file: str = "") -> Place:
@@ -82,10 +97,23 @@ class Table:
     def numbers(self, column: int, bins: Bins | None = None) -> Array:
         """The number in each cell, or NaN. The `bins` help to tell decimals from thousands."""
         cells = self._cells(column)
-        return comma_numbers(cells, bins, self.place) if self.commas and bins else polars_numbers(cells)
+        return comma_numbers(cells, bins, self.place) if self.commas else polars_numbers(cells)
 
     def text_columns(self) -> set[int]:
-        return {n for n, kind in enumerate(self._types()) if _TEXT.match(str(kind))}
+        return {n for n, kind in enumerate(self.kinds()) if kind in ("text", "category")}
+
+    def kinds(self) -> list[str]:
+        """For each column, one of the keys of `_KINDS`, or `other`."""
+        names = (type(own).__name__ if hasattr(own, "base_type") else str(own) for own in self._types())
+        return [_kind(name[:20]) for name in names]
+
+    def orders(self, columns: Sequence[int]) -> list[str]:
+        """For each, `categories` if it lists its values in an order, `scale` if that ranks them, or empty."""
+        kinds = [*self._types()]
+        declared = {c: str(kinds[c])[:10].startswith(("category", "dictionary", "Enum")) for c in columns}
+        return [
+            "scale" if getattr(kinds[c], "ordered", False) else "categories" * declared[c] for c in columns
+        ]
 
     def dataset(self, wanted: Wanted) -> Dataset:
         """The wanted columns. The expected states are only a hint for speed: other values are kept too."""
@@ -106,6 +134,10 @@ class Table:
         import polars as pl
 
         cells = numbered(self.frame)
+        wanted = {
+            **wanted,
+            **_distinct_texts(cells, [column for column, states in wanted.items() if not states]),
+        }
         # Text that spells the expected states exactly is the common case, and a cast settles it.
         texts = {
             column: states
@@ -145,6 +177,18 @@ class Table:
         renamed = {old: new for old, new in zip(self.names, names, strict=True) if old != new}
         frame = self.frame.rename(renamed) if renamed else self.frame
         return frame.hstack(more) if self.names else type(frame)(more)
+
+
+def _distinct_texts(cells: Sequence[pl.Series], columns: Sequence[int]) -> dict[int, tuple[str, ...]]:
+    """What to expect in each of these columns that holds text: its categories, or what occurs in it."""
+    import polars as pl
+
+    found = {c: tuple(kind.categories) for c in columns if isinstance(kind := cells[c].dtype, pl.Enum)}
+    if texts := [cells[c] for c in columns if isinstance(cells[c].dtype, pl.String | pl.Categorical)]:
+        distinct = pl.all().drop_nulls().unique(maintain_order=True).head(_MOST_CAST).implode()
+        lists = pl.DataFrame(texts).select(distinct).row(0, named=True)
+        found |= {int(name): tuple(own) for name, own in lists.items() if len(own) < _MOST_CAST}
+    return found
 
 
 def _cast(cells: Any, states: tuple[str, ...]) -> Any:
@@ -217,7 +261,15 @@ class ArrowTable(Table):
 
     def _encoded(self, wanted: Wanted) -> list[Encoded]:
         frame = require("polars", "data").from_arrow(self.frame.select(list(wanted)))
-        return Table(frame)._encoded(dict(enumerate(wanted.values())))
+        # polars forgets the order of a dictionary.
+        expected = [states or self._dictionary(column) for column, states in wanted.items()]
+        return Table(frame)._encoded(dict(enumerate(expected)))
+
+    def _dictionary(self, column: int) -> tuple[str, ...]:
+        cells = self.frame.column(column)
+        chunks = getattr(cells, "chunks", [cells]) if hasattr(cells.type, "ordered") else ()
+        values = dict.fromkeys(value for chunk in chunks for value in chunk.dictionary.to_pylist())
+        return tuple(value for value in values if isinstance(value, str))
 
     def extended(self, names: Sequence[Any], added: Mapping[str, Array]) -> Any:
         import pyarrow as pa
@@ -321,7 +373,7 @@ def _pandas_factorized(column: Any, expected: tuple[str, ...]) -> Encoded:
     try:
         codes, distinct = column.array.factorize()
         mixed = column.dtype == object and not all(isinstance(value, str) for value in distinct)
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         mixed = True
     if mixed:
         # Python holds True and 1 equal, though they are different labels, and cannot hash a list.
@@ -331,6 +383,14 @@ def _pandas_factorized(column: Any, expected: tuple[str, ...]) -> Encoded:
     order = expected if set(states) == set(expected) else states
     positions = {state: position for position, state in enumerate(order)}
     return order, np.array([*map(positions.get, states), BLANK], code_type(len(order))).take(codes)
+
+
+def is_in_memory(frame: Any) -> bool:
+    return not (
+        isinstance(frame, str | os.PathLike)
+        or is_a(frame, "polars", "LazyFrame")
+        or is_a(frame, "dask.dataframe", "DataFrame")
+    )
 
 
 def table_of(frame: Any) -> Table:
@@ -343,7 +403,7 @@ def table_of(frame: Any) -> Table:
         return ArrowTable(frame)
     raise BayesNetError(
         f"The cases are a {type(frame).__name__}. Give a pandas, polars or pyarrow frame, such as "
-        "polars.DataFrame(rows). For a file, call score_file."
+        "polars.DataFrame(rows). For a file, call score_file or track_file."
     )
 
 
@@ -368,6 +428,10 @@ def tables_of(frame: Any) -> Iterator[Table]:
         yield table_of(frame)
 
 
+def _gaps(codes: Array) -> Array:
+    return np.flatnonzero(codes == BLANK) if codes.min(initial=0) == BLANK else codes[:0]
+
+
 def lazily(frames: Callable[[int | None], Iterable[pl.DataFrame]], schema: Any) -> pl.LazyFrame:
     """A lazy frame of the `frames`, which are told how many rows are wanted, if not all."""
     from polars.io.plugins import register_io_source
@@ -382,28 +446,37 @@ def lazily(frames: Callable[[int | None], Iterable[pl.DataFrame]], schema: Any) 
 
 
 def frame_maker(backend: str, states: Mapping[str, tuple[str, ...] | Array]) -> Callable[[Any], Any]:
-    """A function from codes to a frame of this library. Labels make a categorical column; numbers do not."""
+    """A function from codes to a frame of this library. Labels make a categorical column.
+
+    Numbers do not, and BLANK makes a null.
+    """
     if backend == "polars":
         pl = require("polars", "data")
         kinds = {n: pl.Series(s, dtype=_enum(s) if isinstance(s, tuple) else None) for n, s in states.items()}
         return lambda codes: pl.DataFrame(
-            {name: kind[own] for (name, kind), own in zip(kinds.items(), codes, strict=True)}
+            {
+                name: kind[own].scatter(gaps, None) if len(gaps := _gaps(own)) else kind[own]
+                for (name, kind), own in zip(kinds.items(), codes, strict=True)
+            }
         )
-    if backend not in ("pandas", "pyarrow"):
-        raise BayesNetError(f'The backend is {quoted(backend)}. Choose "polars", "pandas" or "pyarrow".')
-    try:
-        library = import_module(backend)
-    except ImportError as error:
-        raise BayesNetError(
-            f"{backend} could not be imported ({error}). Run: pip install {backend}"
-        ) from error
+    library = frame_library(backend)
     if backend == "pandas":
         make, categorical = partial(library.DataFrame, copy=False), library.Categorical.from_codes
+
+        def numbers(own: Array, values: Array) -> Any:
+            return library.array(values).take(own, allow_fill=True) if len(_gaps(own)) else values.take(own)
     else:
-        make, categorical = library.table, library.DictionaryArray.from_arrays
+        make = library.table
+
+        def categorical(own: Array, values: list[str]) -> Any:
+            return library.DictionaryArray.from_arrays(own, values, mask=own == BLANK)
+
+        def numbers(own: Array, values: Array) -> Any:
+            return library.array(values.take(own), mask=own == BLANK)
+
     return lambda codes: make(
         {
-            name: categorical(own, list(values)) if isinstance(values, tuple) else values.take(own)
+            name: categorical(own, list(values)) if isinstance(values, tuple) else numbers(own, values)
             for (name, values), own in zip(states.items(), codes, strict=True)
         }
     )

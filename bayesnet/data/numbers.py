@@ -59,11 +59,11 @@ def pandas_numbers(cells: Any) -> Array:
     return np.asarray(np.append(texts.astype(float), np.nan).take(codes))
 
 
-def comma_numbers(cells: pl.Series, bins: Bins, place: Place) -> Array:
+def comma_numbers(cells: pl.Series, bins: Bins | None, place: Place) -> Array:
     """As `polars_numbers`, for text whose decimal mark may be a comma.
 
     A doubtful cell is refused if the others have the other mark, or if they have none and it could be
-    thousands within the bins.
+    thousands within any `bins`.
     """
     cells = cells.str.strip_chars()
     numbers = polars_numbers(cells.str.replace(",", ".", literal=True))
@@ -72,7 +72,7 @@ def comma_numbers(cells: pl.Series, bins: Bins, place: Place) -> Array:
     shown = {mark for mark in has if (has[mark] & ~doubtful & ~np.isnan(numbers)).any()}
     for mark in has:
         rows = np.flatnonzero(doubtful & has[mark] & (shown != {mark}))
-        if not shown:
+        if not shown and bins:
             rows = rows[bins.locate(np.round(1000 * numbers[rows])) != OUTSIDE]
         if len(rows):
             cell, name = cells[int(rows[0])], "comma" if mark == "," else "point"

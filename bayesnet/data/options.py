@@ -13,6 +13,7 @@ from bayesnet.model.labels import Labels, loose
 # Written before text in a CSV file that a spreadsheet would otherwise run as a formula.
 TEXT_MARK = "'"
 NUMBER = re.compile(r"[+-]?[0-9][0-9.,\s]*(?:[eE][+-]?[0-9]+)?%?")
+ID = re.compile(r"(?i:(.*[ _.-])?(id|no\.?|nr\.?|#)|case|patient|record|subject|)|.*[a-z](Id|ID)")
 _MISSING = re.compile(r"n/?a|nan|none|null|missing|unknown|blank|[?.-]|#[a-z/0]+[!?]?")
 
 

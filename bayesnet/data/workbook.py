@@ -156,7 +156,7 @@ def _with_types(book: Any, sheet: _Sheet, frame: pl.DataFrame) -> pl.DataFrame:
         schema_sample_rows=None,
         use_columns=[f"__UNNAMED__{column}" for column in others],
     ).to_polars()[frame[ROW] - first]
-    return frame.with_columns(map(_as_typed, map(frame.to_series, others), typed))
+    return frame.with_columns(map(_as_typed, map(frame.to_series, others), typed, strict=True))
 
 
 def _as_typed(text: pl.Series, typed: pl.Series) -> pl.Series:

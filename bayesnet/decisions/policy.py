@@ -15,9 +15,10 @@ from bayesnet.errors import BayesNetError, UnknownNameError, warn
 from bayesnet.inference.problem import index_of
 from bayesnet.language.evidence import ByName, read_event
 from bayesnet.model.evidence import states_of
+from bayesnet.tabular import Columns, Tabular, columns_of
 
 
-class Policy(Mapping[tuple[str, ...], str]):
+class Policy(Tabular, Mapping[tuple[str, ...], str]):
     """The best choice for each combination of the states of `knowing` that can occur; the first, in a tie.
 
     `knowing` is what the decision knows, less whatever the arrows show to be of no use. The table also covers
@@ -56,6 +57,12 @@ class Policy(Mapping[tuple[str, ...], str]):
     def clauses(self) -> list[str]:
         """The policy in words, a clause for each case."""
         return spoken(self._model, self._position, self._situations)
+
+    def _frame_columns(self) -> Columns:
+        names = [*self.knowing, self.decision]
+        return columns_of(
+            (dict(zip(names, (*own, choice), strict=True)) for own, choice in self.items()), names
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The sentence, and the rows behind it."""

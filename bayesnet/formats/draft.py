@@ -71,7 +71,11 @@ class Node:
         falling = edges[0] > edges[-1]
         rising = edges[::-1] if falling else edges
         # An edge that comes twice is a bin by itself.
-        if rising == sorted(rising) and rising[0] < rising[-1] and all(map(lt, rising, rising[2:])):
+        if (
+            rising == sorted(rising)
+            and rising[0] < rising[-1]
+            and all(map(lt, rising, rising[2:], strict=False))
+        ):
             exact = [edge if math.isinf(edge) else Fraction(repr(edge)) for edge in rising]
             self.domain = domain_of(self.states, False, Bins.between(exact, falling))
 
@@ -92,7 +96,7 @@ def parse_numbers(text: str) -> Array | None:
     try:
         # Before version 2.3, NumPy stops at a word with only a warning. The added NaN marks the end.
         numbers = np.fromstring(f"{text} nan", sep=" ")
-    except (ValueError, DeprecationWarning):
+    except ValueError, DeprecationWarning:
         return None
     return numbers[:-1] if len(numbers) and np.isnan(numbers[-1]) else None
 

@@ -20,7 +20,7 @@ from bayesnet.model.graph import Model
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?", re.ASCII)
 # A loaded scenario holds numbers as text. Under these keys, text such as 1 is a name and keeps its quotes.
 _TEXT_KEYS = {"title", "description", "source", "states", "scale", "parents", "effect"}
-_TEXT_KEYS |= {"ask", "given", "do", "had"}
+_TEXT_KEYS |= {"ask", "given", "do", "had", "target", "require", "forbid", "unoriented"}
 
 
 def write(model: Model) -> Iterator[str]:

@@ -45,9 +45,26 @@ def scenario_data(model: Model) -> Section:
         "source": model.source,
         "parameters": model.written_parameters and Section(model.written_parameters.items()),
         "variables": Section(_declarations(model)),
+        "learnt": model.recipe and _fields(model.recipe.written()),
         "questions": [_fields(each) if isinstance(each, dict) else each for each in model.questions],
     }
     return Section((key, value) for key, value in fields.items() if value)
+
+
+def scenario_dict(model: Model) -> dict[str, Any]:
+    """The same as dicts, lists, text and numbers that share nothing with the model."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, Section | Mapping):
+            return {
+                key: plain(part)
+                for key, part in (value.pairs if isinstance(value, Section) else value.items())
+            }
+        if is_nested(value):
+            return [part if type(part) is float else plain(part) for part in as_list(value)]
+        return value if value is None or type(value) in (str, float, int, bool) else text_of(value)
+
+    return dict(plain(scenario_data(model)))
 
 
 def _fields(fields: Mapping[str, Any]) -> Section:
@@ -79,7 +96,8 @@ def _written(own: Variable | Utility, model: Model) -> Mapping[str, Any]:
         return own.declaration.body
     if isinstance(own, Utility):
         return _amounts(own, model)
-    return _body(own, [model.variables[model.labels.positions[parent]] for parent in own.parents])
+    body = _body(own, [model.variables[model.labels.positions[parent]] for parent in own.parents])
+    return body if own.counts is None else body | {"counts": own.counts.tolist()}
 
 
 def _amounts(utility: Utility, model: Model) -> dict[str, Any]:

@@ -31,7 +31,11 @@ def later_definitions(
     draft: Draft, root: Element, elements: Sequence[Element]
 ) -> Iterator[tuple[Element, str, list[str]]]:
     """Each later definition, with the name of a new node for it and all its parents. Sets `draft.finish`."""
-    places = {own.get("id"): own.attributes.get("dynamic", "") for own in elements if own.tag != "mau"}
+    places = {
+        own.get("id"): own.attributes.get("dynamic", "").replace("anchor", "init")
+        for own in elements
+        if own.tag != "mau"
+    }
     later = [own for dynamic in root.all("dynamic") for own in dynamic.children]
     _check(draft, places, later, any(own.tag == "mau" for own in elements))
     if "plate" not in places.values():

@@ -73,7 +73,7 @@ def _read(text: str, with_lines: bool) -> _Tree:
     text = text.lstrip("\ufeff")
     try:
         return _Tree(text, with_lines, not text.isascii())
-    except (yaml.YAMLError, UnicodeError, _MistypedError):
+    except yaml.YAMLError, UnicodeError, _MistypedError:
         from bayesnet.formats.yaml_repairs import retyped, syntax_error
     trees, errors = [], []
     for reading in retyped(text):

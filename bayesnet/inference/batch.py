@@ -49,13 +49,16 @@ def case_posteriors(
 def expected_counts(
     engine: Engine, columns: Sequence[int], codes: Array, weights: Array
 ) -> tuple[dict[int, Array], Array]:
-    """The expected weight of the cases in each entry of each plain table, and each case's log probability."""
+    """The expected weight of the cases in each entry of each table or gate, and each case's log chance."""
     model, factors = engine.model, engine.factors
     _, log_probability, flat = _run(engine, Goal(gradients=True), columns, codes, np.asarray(weights, float))
-    rows = {v: own.rows for v, own in enumerate(model.variables) if v not in factors.helpers}
-    starts = [*accumulate((sum([table[0].size for _, table in own]) for own in factors.floats), initial=0)]
-    flat = flat if np.ndim(flat) else np.zeros(starts[-1])
-    counts = {v: flat[starts[v] : starts[v + 1]].reshape(own.shape) for v, own in rows.items()}
+    sizes = [table[0].size for own in factors.floats for _, table in own]
+    masses = iter(np.split(flat if np.ndim(flat) else np.zeros(sum(sizes)), [*accumulate(sizes)]))
+    counts = {}
+    for v, variable in enumerate(model.variables):
+        parts = [next(masses) for _ in factors.floats[v]]
+        if variable.conditional.estimated or v not in factors.helpers:
+            counts[v] = variable.conditional.uses(model.parents[v], parts)
     for cases, evidence in _left_over(columns, codes, log_probability):
         chance, gradients = differentiate(engine, evidence, range(len(model.sizes)), by_logs=True)
         log_probability[cases] = chance.log

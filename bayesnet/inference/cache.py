@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from threading import Lock
-from typing import Generic, TypeVar
-
-Value = TypeVar("Value")
 
 
-class Cache(Generic[Value]):
+class Cache[Value]:
     """Keeps values until their weights pass `capacity`, then drops the oldest. The newest always stays."""
 
     def __init__(self, capacity: float) -> None:

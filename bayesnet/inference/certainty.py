@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from fractions import Fraction
 
 import numpy as np
 
@@ -29,11 +28,6 @@ Possible = Callable[[Sequence[int]], Mapping[int, Sequence[int]]]
 def rounded(probability: float, certain: bool) -> float:
     """Exactly 1 if `certain`, and otherwise less."""
     return 1.0 if certain else min(probability, BELOW_ONE)
-
-
-def nearest_float(value: Fraction | float) -> float:
-    """As `float`, but what is below 1 stays below it."""
-    return min(float(value), BELOW_ONE) if value < 1 else float(value)
 
 
 def settled(chance: Chance, event: Evidence, possible: Possible) -> Chance:

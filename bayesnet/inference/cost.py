@@ -14,6 +14,7 @@ from bayesnet.inference.planning.ordering import BEYOND_REACH
 from bayesnet.inference.planning.planner import Goal
 from bayesnet.inference.problem import pose, upstream
 from bayesnet.model.evidence import Evidence
+from bayesnet.tabular import Record
 
 # Fractions cost about a thousand times what floats do, and their digits grow with each variable.
 _EXACT_WORK = 20_000
@@ -22,7 +23,7 @@ _EXACT_HEADROOM = 10_000
 
 
 @dataclass(frozen=True, repr=False)
-class Cost:
+class Cost(Record):
     """The price of a question in floats; if it cannot fit the limits, that of doing it in one piece."""
 
     order: tuple[str, ...]  # of elimination

@@ -52,7 +52,10 @@ def differentiate(
         (array, least, _), one = arithmetic.weights([over * problem.unit if exact else over])
         divisor = (array * Fraction(1, one) if exact else array).reshape(()), least, 0
     in_order: Iterator[Scaled] = map(by_factor.__getitem__, range(len(by_factor)))
-    in_order, gradients = map(arithmetic.times, in_order, problem.tables) if by_logs else in_order, {}
+    in_order, gradients = (
+        map(arithmetic.times, in_order, problem.tables, strict=False) if by_logs else in_order,
+        {},
+    )
     for owner in problem.owners:
         if owner not in evidence.do:
             whole = [
@@ -60,6 +63,7 @@ def differentiate(
             ]
             for array, scope in zip(whole, factors.scopes[owner], strict=True):
                 array[index_of(scope, problem.fixed)] = arithmetic.shares(next(in_order), divisor)
-            rows = model.variables[owner].conditional.gradient(model.parents[owner], whole)
+            conditional = model.variables[owner].conditional
+            rows = (conditional.uses if by_logs else conditional.gradient)(model.parents[owner], whole)
             gradients[owner] = rows * factors.exact(owner)[1] if exact else rows
     return arithmetic.chance(total, problem.unit), gradients

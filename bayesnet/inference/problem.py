@@ -111,7 +111,7 @@ def sliced(factors: Iterable[Factor], fixed: Mapping[int, int]) -> list[Factor]:
 
 def index_of(scope: Scope, fixed: Mapping[int, int]) -> tuple[Any, ...]:
     # The ellipsis keeps a fully sliced factor an array.
-    return (*map(fixed.get, scope, _ALL), ...)
+    return (*map(fixed.get, scope, _ALL, strict=False), ...)
 
 
 def _implied(factors: Factors, fixed: Mapping[int, int], cut: Collection[int]) -> dict[int, int]:

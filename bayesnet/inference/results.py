@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
@@ -28,16 +28,16 @@ from bayesnet.model.conditionals import Array
 from bayesnet.model.evidence import Evidence, timing_note
 from bayesnet.model.graph import Model
 from bayesnet.model.variable import Variable
+from bayesnet.tabular import Columns, Tabular, columns_of, plain, spare
 
 if TYPE_CHECKING:
     from bayesnet.inference.summary import Summary
 
-Key = TypeVar("Key")
 
 _MOST_PRINTED = 200
 
 
-class _Shown:
+class _Shown(Tabular):
     """A result that prints as its text wherever it is displayed."""
 
     __slots__ = ()
@@ -70,7 +70,7 @@ class _Shown:
         printer.text(repr(self))
 
 
-class _Probabilities(_Shown, Mapping[Key, Probability]):
+class _Probabilities[Key](_Shown, Mapping[Key, Probability]):
     __slots__ = ()
 
     @property
@@ -106,7 +106,7 @@ class Distribution(_Probabilities[str]):
     def __getitem__(self, state: object) -> Probability:
         try:
             return self._values[self._start + self.variable.domain.positions[state]]  # type: ignore[index]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             return self._values[self._start + self.variable.state(state)]
 
     def __iter__(self) -> Iterator[str]:
@@ -134,6 +134,13 @@ class Distribution(_Probabilities[str]):
         Inside a bin it is interpolated. Raises BayesNetError if that bin is infinite.
         """
         return self._summary().quantile(q)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Each state's probability, as a float."""
+        return {state: plain(chance) for state, chance in self.items()}
+
+    def _frame_columns(self) -> Columns:
+        return {"state": [*self], "probability": [*self.to_dict().values()]}
 
     def _summary(self) -> Summary:
         from bayesnet.inference.summary import Summary
@@ -200,6 +207,23 @@ class Joint(_Probabilities[tuple[str, ...]]):
         values.setflags(write=False)
         return np.array(values, dtype, copy=copy)
 
+    def to_dict(self) -> dict[str, Any]:
+        names = [variable.name for variable in self.variables]
+        return {
+            "joint": [
+                {"states": dict(zip(names, own, strict=True)), **_chance(p)}
+                for own, p in zip(self, self._values.ravel().tolist(), strict=True)
+            ]
+        }
+
+    def _frame_columns(self) -> Columns:
+        positions = np.unravel_index(np.arange(len(self)), [len(own.states) for own in self.variables])
+        columns = {
+            own.name: np.array(own.states, object)[at].tolist()
+            for own, at in zip(self.variables, positions, strict=True)
+        }
+        return columns | {spare("probability", columns): plain(self._values.ravel())}
+
     def _layout(self) -> tuple[str, list[list[str]], str, list[str]]:
         names = [variable.name for variable in self.variables]
         shown = itertools.islice(self.items(), _MOST_PRINTED)
@@ -207,6 +231,37 @@ class Joint(_Probabilities[tuple[str, ...]]):
         if len(self) > len(rows):
             rows.append([f"… {len(self) - len(rows):,} more"] + [""] * (len(names) + 2))
         return ", ".join(names), rows, "<" * len(names) + ">><", []
+
+
+def _chance(probability: Probability) -> dict[str, Any]:
+    exact = {"fraction": str(probability)} if isinstance(probability, Fraction) else {}
+    return {"probability": plain(probability), **exact}
+
+
+def marginals_dict(
+    marginals: Mapping[str, Distribution], log_probability: float, exact: bool
+) -> dict[str, Any]:
+    """Floats under `marginals`. An exact answer also has `fractions`, and numeric variables `summaries`."""
+    from bayesnet.inference.summary import Summary, is_numeric
+
+    found = dict(marginals.items())
+    data = {
+        "marginals": {name: own.to_dict() for name, own in found.items()},
+        "log_probability": plain(log_probability),
+    }
+    if exact:
+        data["fractions"] = {name: {s: str(p) for s, p in own.items()} for name, own in found.items()}
+    if numeric := {name: own for name, own in found.items() if is_numeric(own.variable.domain)}:
+        data["summaries"] = {
+            name: plain(Summary(d.variable, d.values()).to_dict()) for name, d in numeric.items()
+        }
+    return data
+
+
+def marginals_columns(marginals: Mapping[str, Distribution]) -> Columns:
+    names = ("variable", "state", "probability")
+    rows = ((name, *pair) for name, own in marginals.items() for pair in own.items())
+    return columns_of((dict(zip(names, row, strict=True)) for row in rows), names)
 
 
 class Marginals(_Shown, Mapping[str, Distribution]):
@@ -232,7 +287,7 @@ class Marginals(_Shown, Mapping[str, Distribution]):
     def __getitem__(self, name: str) -> Distribution:
         try:
             variable, start = self._starts[name]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             exact_name = self._model.labels.names[self._model.position(name)]
             if exact_name not in self._starts:
                 raise UnknownNameError(f"{quoted(name)} was not asked for", "Add it to the list.") from None
@@ -250,6 +305,13 @@ class Marginals(_Shown, Mapping[str, Distribution]):
         raise BayesNetError(
             "Marginals are no single array. Use pd.DataFrame(dict(marginals)), or np.array(marginals[name])."
         )
+
+    def to_dict(self) -> dict[str, Any]:
+        data = marginals_dict(self, self.log_probability, isinstance(self.probability, Fraction))
+        return data | ({"note": self.note} if self.note else {})
+
+    def _frame_columns(self) -> Columns:
+        return marginals_columns(self)
 
     def _printed(self) -> tuple[list[Distribution], list[str]]:
         rest = [f"… {len(self) - _MOST_PRINTED:,} more"] if len(self) > _MOST_PRINTED else []
@@ -272,6 +334,16 @@ class Assignment(_Shown):
     probability: Probability
     log_probability: float
     note: str = field(default="", compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "states": dict(self.states),
+            **_chance(self.probability),
+            "log_probability": plain(self.log_probability),
+        }
+
+    def _frame_columns(self) -> Columns:
+        return {"variable": [*self.states], "state": [*self.states.values()]}
 
     def _heading(self) -> str:
         chance = percent(self.probability, self.log_probability)

@@ -87,7 +87,7 @@ class Summary:
         if not self._variable.domain.bins or len(self._variable.states) < _SMOOTH_BINS or not even:
             return even
         # A curve's mass lies nearer its peak than even spreads put it (Sheppard's correction).
-        moments = map(_tilt, self._spans, self._spans[1:], self._spans[2:])
+        moments = map(_tilt, self._spans, self._spans[1:], self._spans[2:], strict=False)
         change = sum(
             2 * (x - mean) / even * moment / even for (_, x), moment in zip(pairs[1:], moments, strict=False)
         )

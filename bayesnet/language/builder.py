@@ -31,7 +31,9 @@ from bayesnet.model.time import PREVIOUS
 
 FORMAT_VERSION = 1
 
-SCENARIO_KEYS = Labels(["bayesnet", "title", "description", "source", "parameters", "variables", "questions"])
+SCENARIO_KEYS = Labels(
+    ["bayesnet", "title", "description", "source", "parameters", "variables", "questions", "learnt"]
+)
 
 
 def build_model(data: Any) -> Model:
@@ -59,11 +61,15 @@ def build_model(data: Any) -> Model:
         (variables, utilities), time = Builder(declared, parameters).built(), None
     title, description, source = (text(fields, key) for key in ("title", "description", "source"))
     asked = tuple(questions or ())
-    return checked(
-        Model(
-            variables, title, description, source, parameters, written, asked, utilities=utilities, time=time
-        )
+    model = Model(
+        variables, title, description, source, parameters, written, asked, utilities=utilities, time=time
     )
+    if not is_empty(fields.get("learnt")):
+        from bayesnet.language.recipes import read_recipe
+
+        with at("learnt"):
+            model.recipe = read_recipe(fields["learnt"], model.labels)
+    return checked(model)
 
 
 def _has_time(declared: Mapping[str, Any]) -> bool:

@@ -43,9 +43,9 @@ _SHAPES = ("states", "scale", "bins", "parents", "knowing", *KINDS, "repeat")
 TIME_KEYS = ("first", "constant")
 STATE_KEYS = ("states", "scale", "bins")
 SHARED_KEYS = (*STATE_KEYS, "truncated", "unit", "title", "description")  # `first` takes these over
-FIRST_KEYS = Labels(["parents", "knowing", *(key for key in KINDS if key != "decision")])
+FIRST_KEYS = Labels(["parents", "knowing", "counts", *(key for key in KINDS if key != "decision")])
 OWN_KEYS = frozenset(_SHAPES)  # those that only a variable has
-VARIABLE_KEYS = Labels([*_SHAPES, "truncated", "unit", "title", "description", *TIME_KEYS])
+VARIABLE_KEYS = Labels([*_SHAPES, "truncated", "counts", "unit", "title", "description", *TIME_KEYS])
 INDENT_FURTHER = "Indent it further than its variable's name, in line with that variable's other keys."
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from typing import Any, TypeVar
+from typing import Any
 
 from bayesnet.display import listed, printable, quoted
 from bayesnet.errors import BayesNetError, InvalidNetworkError
@@ -19,7 +19,6 @@ from bayesnet.model.variable import Variable
 
 ByName = Mapping[str, Any]
 Event = ByName | str | Sequence[ByName | str]  # text is an expression, and the parts of a list all hold
-Value = TypeVar("Value")
 
 
 def read_evidence(
@@ -42,7 +41,7 @@ def read_event(model: Model, event: ByName, argument: str = "given") -> dict[int
     return _read(model, event, argument, _read_states)
 
 
-def _read(
+def _read[Value](
     model: Model, values: ByName, argument: str, read: Callable[[Variable, Any], Value | None]
 ) -> dict[int, Value | int]:
     """Each variable's value as `read` gives it, by position. A variable is left out if that is None."""
@@ -52,7 +51,7 @@ def _read(
         return {
             (v := positions[name]): variables[v].domain.positions[state] for name, state in values.items()
         }
-    except (KeyError, TypeError, AttributeError):
+    except KeyError, TypeError, AttributeError:
         pass
     written = _by_position(model, values, argument)
     return {v: found for v, value in written.items() if (found := read(variables[v], value)) is not None}

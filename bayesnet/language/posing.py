@@ -44,9 +44,14 @@ def posed_for_draws(
     engine: Engine, given: Event | None, likelihood: ByName | None, do: ByName | None
 ) -> tuple[Engine, Evidence]:
     """As `posed`, except that a temporal network takes interventions, which hold at every step."""
-    if engine.model.time and not given and not likelihood:
-        return engine, read_evidence(engine.model.first_step(), do=do)
-    return posed(engine, given, likelihood, do)
+    if not engine.model.time:
+        return posed(engine, given, likelihood, do)
+    if given or likelihood:
+        raise BayesNetError(
+            "A sequence is drawn under do alone, which holds at every step. To draw it given findings, "
+            "unroll the network first: net.unroll(10), or --unroll 10."
+        )
+    return engine, read_evidence(engine.model.first_step(), do=do)
 
 
 def keys_of(event: Any) -> list[Any]:

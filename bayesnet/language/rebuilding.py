@@ -79,10 +79,10 @@ def with_parameters(model: Model, values: Mapping[str, Any]) -> Model:
 
 def _rebuilt(model: Model, parameters: Mapping[str, Any], changed: set[str]) -> Model:
     declared = {
-        (own.name if (own := v.declaration) else v.name): own.body if own else v
+        (own.name if (own := v.declaration) else v.name): dict(own.body) if own else v
         for v in model.variables[: model.own]
     }
-    declared |= {own.name: own.body for utility in model.utilities if (own := utility.declaration)}
+    declared |= {own.name: dict(own.body) for utility in model.utilities if (own := utility.declaration)}
     if not model.time:
         variables, utilities = Builder(declared, parameters, model, changed).built()
         return replace(model, variables=variables, utilities=utilities)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from bayesnet.language.declarations import FORMULAS, GATES, KINDS, RULES, UTILITIES
@@ -14,17 +15,26 @@ from bayesnet.language.rows import is_keyword
 from bayesnet.model.domains import Domain
 from bayesnet.model.labels import Labels, loose
 from bayesnet.model.time import previous, within_previous
-from bayesnet.model.variable import Declaration
+
+_NAMED_PART = re.compile(r"""(?P<start>(?:^\(?|,)[ '"]*)(?P<name>[^,=]*[^,= ])(?= *=)""")
 
 
 class RenamedBody(Mapping[str, Any]):
-    """The body of one variable, without any `repeat`. It is worked out only if it is read.
+    """A body that uses these `parameters`, under new `names`. It is worked out only if it is read.
 
-    `names` has the new name of the declaration itself, and of each of its parents.
+    A repeated variable that is not among the names itself is spelt out as its copies.
     """
 
-    def __init__(self, declaration: Declaration, domain: Domain | None, names: Mapping[str, str]) -> None:
-        self._declaration, self._domain, self._names = declaration, domain, names
+    def __init__(
+        self,
+        body: Mapping[str, Any],
+        parameters: frozenset[str],
+        domain: Domain | None,
+        names: Mapping[str, str],
+        labels: Labels | None = None,
+    ) -> None:
+        self._old, self._parameters, self._domain, self._names = body, parameters, domain, names
+        self._known_labels = labels
 
     def __getitem__(self, key: str) -> Any:
         return self._body[key]
@@ -37,11 +47,11 @@ class RenamedBody(Mapping[str, Any]):
 
     @cached_property
     def _labels(self) -> Labels:
-        return Labels(self._names)
+        return self._known_labels or Labels(self._names)
 
     @cached_property
     def _body(self) -> dict[str, Any]:
-        body = {key: value for key, value in self._declaration.body.items() if key != "repeat"}
+        body = dict(self._old)
         for key, value in body.items():
             if key in ("parents", "knowing"):
                 body[key] = [new for name in name_list(value, "parent") for new in self._meant(name)]
@@ -55,7 +65,7 @@ class RenamedBody(Mapping[str, Any]):
             elif key in FORMULAS:
                 body[key] = self._text(value, key in RULES) if isinstance(value, str) else value
             elif key in KINDS and key != "decision" and len(self._names) > 1:
-                body[key] = _with_cells(value, lambda cell, key=key: self._cell(cell, key))  # type: ignore[misc]
+                body[key] = _with_cells(value, partial(self._cell, key=key), self._flat_key)
         return body
 
     def _meant(self, written: str) -> list[str]:
@@ -66,13 +76,22 @@ class RenamedBody(Mapping[str, Any]):
         old = copies_of(labels, written) if found is None else [labels.names[found]]
         return [self._names[name] for name in old]
 
+    def _flat_key(self, key: str) -> str:
+        """A key such as `Rain=yes, Hose=no` names the parents."""
+
+        def renamed(part: re.Match[str]) -> str:
+            found = self._meant(part["name"])
+            return part["start"] + found[0] if len(found) == 1 else part[0]
+
+        return _NAMED_PART.sub(renamed, key) if "=" in key else key
+
     def _cell(self, cell: str, key: str) -> str:
         is_state = key not in ("probability", *UTILITIES) and self._domain and cell in self._domain.positions
         is_word = is_keyword(cell, "rest") or is_keyword(cell, "uniform")
         return cell if is_state or is_word else self._text(cell, False)
 
     def _text(self, text: str, is_rule: bool) -> str:
-        parameters = Labels(self._declaration.parameters)
+        parameters = Labels(self._parameters)
 
         def meant(word: str) -> list[str]:
             is_spelt = word in self._names
@@ -80,14 +99,19 @@ class RenamedBody(Mapping[str, Any]):
             loses = not is_spelt and not is_rule and parameters.find(word) is not None
             return [] if wins or loses or (loose(word) in KEYWORDS and not is_spelt) else self._meant(word)
 
-        return _Rewriter(pieces(text), meant).text()
+        return renamed_words(text, meant)
 
 
-def _with_cells(table: Any, change: Callable[[str], str]) -> Any:
+def renamed_words(text: str, meant: Callable[[str], list[str]]) -> str:
+    """An expression in which each word gives way to what is `meant` by it, if anything is."""
+    return _Rewriter(pieces(text), meant).text()
+
+
+def _with_cells(table: Any, change: Callable[[str], str], rekey: Callable[[str], str]) -> Any:
     if isinstance(table, dict):
-        return {key: _with_cells(part, change) for key, part in table.items()}
+        return {rekey(key): _with_cells(part, change, rekey) for key, part in table.items()}
     if isinstance(table, list):
-        return [_with_cells(part, change) for part in table]
+        return [_with_cells(part, change, rekey) for part in table]
     return change(table) if isinstance(table, str) else table
 
 
@@ -109,7 +133,7 @@ class _Rewriter:
             if text == ",":
                 items.append([""])
                 continue
-            names = [*map(_as_word, self._meant(word))] if word else []
+            names = [_as_word(name) if name != word else text for name in self._meant(word)] if word else []
             new = self._bracket(text, before) if text in ("(", "[", "{") else names or [text]
             items[-1] = _side_by_side([items[-1], new], "")
             before = text.lower() if text.strip() else before

@@ -43,7 +43,7 @@ def meant_domain(own: Signature, children: Children, reader: NumberReader) -> Do
     if "bins" not in own.body:
         return domain_of(domain.names, True) if domain and listing == "scale" else domain
     with at("bins"):
-        bins = _bins(own.body["bins"], domain is not None, reader)
+        bins = read_bins(own.body["bins"], domain is not None, reader)
         if domain and len(domain.names) != len(bins.states):
             problem = (
                 f"{len(bins.edges):,} edges make {len(bins.states):,} bins, for {len(domain.names):,} states"
@@ -52,7 +52,7 @@ def meant_domain(own: Signature, children: Children, reader: NumberReader) -> Do
     return domain_of(domain.names if domain else bins.labels(), listing == "scale", bins)
 
 
-def _bins(written: Any, may_fall: bool, reader: NumberReader) -> Bins:
+def read_bins(written: Any, may_fall: bool, reader: NumberReader) -> Bins:
     items: list[Any] = [*written] if isinstance(written, list | np.ndarray) else [written]
     if all(np.isscalar(item) or item is ... for item in items) and is_short(names := [*map(name_of, items)]):
         items = expanded(names, reader)

@@ -22,11 +22,12 @@ from bayesnet.language.declarations import (
     Signature,
     signature,
 )
+from bayesnet.language.expressions.arithmetic import TRUTHS
 from bayesnet.language.fields import as_key, at, flag, is_empty, known_keys, mapping, no_first
 from bayesnet.model.decisions import Choice
-from bayesnet.model.domains import Domain
+from bayesnet.model.domains import YES_NO, Domain
 from bayesnet.model.graph import Model, parents_first
-from bayesnet.model.labels import Labels
+from bayesnet.model.labels import Labels, loose
 from bayesnet.model.time import Time, previous, stand_in
 from bayesnet.model.utilities import Utility
 from bayesnet.model.variable import Variable
@@ -170,6 +171,8 @@ class TemporalBuilder(Builder):
         body = {**self.firsts[later.name], **{k: v for k, v in later.body.items() if k in SHARED_KEYS}}
         if later.key == "decision":
             body["decision"] = later.body["decision"]
+        elif not domain and body.keys().isdisjoint(STATE_KEYS) and loose(str(body.get("prior"))) in TRUTHS:
+            body["states"] = list(YES_NO)
         elif domain and later.key and later.body.keys().isdisjoint(STATE_KEYS):
             body = {key: value for key, value in body.items() if key not in STATE_KEYS}
             body["scale" if domain.ordered else "states"] = list(domain.names)

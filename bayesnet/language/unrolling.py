@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -46,14 +47,23 @@ def unrolled(model: Model, steps: int) -> Model:
     return replace(model, variables=variables, utilities=utilities, time=None, steps=columns, questions=())
 
 
+def _once(body: Mapping[str, Any]) -> Mapping[str, Any]:
+    return {key: value for key, value in body.items() if key != "repeat"} if "repeat" in body else body
+
+
 def _copy(own: Variable | Utility, names: dict[str, str]) -> Variable | Utility:
     name, parents = names[own.name], tuple([names[parent] for parent in own.parents])
     if declaration := own.declaration:
         used = dict(zip((declaration.name, *own.parents), (name, *parents), strict=True))
-        body = RenamedBody(declaration, own.domain if isinstance(own, Variable) else None, used)
+        body = RenamedBody(
+            _once(declaration.body),
+            declaration.parameters,
+            own.domain if isinstance(own, Variable) else None,
+            used,
+        )
         declaration = declaration._replace(name=name, body=body)
     if isinstance(own, Variable):
         notes = own.title, own.description
-        return Variable(name, own.domain, parents, own.conditional, *notes, declaration, own.unit)
+        return Variable(name, own.domain, parents, own.conditional, *notes, declaration, own.unit, own.counts)
     terms = [replace(term, parents=tuple([names[parent] for parent in term.parents])) for term in own.terms]
     return replace(own, name=name, parents=parents, terms=terms, declaration=declaration)

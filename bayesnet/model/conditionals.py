@@ -36,7 +36,7 @@ class Conditional(ABC):
     __slots__ = ("has_zeros", "inexact", "least", "parent_sizes", "rows", "written")
 
     kind: ClassVar[str]  # its name for users
-    estimated: ClassVar[bool] = True  # its numbers could be off, so sensitivity varies them
+    estimated: ClassVar[bool] = True  # its numbers could be off, so `fit` and sensitivity vary them
     counted: ClassVar[bool] = False  # `fit` learns it by counting cases
     is_determined = False  # its parents' states fix those of its helpers
 
@@ -87,7 +87,11 @@ class Conditional(ABC):
     def sampler(self) -> Sampler:
         """A function that draws a state for each of many cases."""
 
-    # Sensitivity uses the next two, if it is `estimated`.
+    # Fitting and sensitivity use the next three, if it is `estimated`.
+
+    def free_rows(self) -> Array | slice:
+        """The rows that `fit` learns."""
+        return slice(None)
 
     def blocks(self) -> list[slice]:
         """The rows, in groups of which at most one row applies to any case."""
@@ -117,6 +121,10 @@ class Conditional(ABC):
     def gradient(self, parents: Scope, gradients: Sequence[Array]) -> Array:
         """The gradient by `rows`, from the gradient by each of `factors`."""
         return gradients[0].reshape(self.rows.shape)
+
+    def uses(self, parents: Scope, masses: Sequence[Array]) -> Array:
+        """How often each entry of `rows` is used, from the same for each of `factors`."""
+        return self.gradient(parents, masses)
 
     def implied(self, state: int) -> int | None:
         """The state that all its helpers must have if its variable has this one, if there is such a state."""

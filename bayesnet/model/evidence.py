@@ -56,7 +56,7 @@ class Evidence(NamedTuple):
         fixed, weights = self.forced_states(), dict(likelihood)
         for variable, forced in do.items():
             if not isinstance(forced, int):
-                weights[variable] = tuple(map(mul, forced, weights.get(variable, repeat(1))))
+                weights[variable] = tuple(map(mul, forced, weights.get(variable, repeat(1)), strict=False))
         for variable, allowed in given.items():
             if isinstance(allowed, int) and variable not in fixed:
                 fixed[variable] = allowed

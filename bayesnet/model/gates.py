@@ -44,6 +44,11 @@ class NoisyMax(Conditional):
             table = longer.reshape(len(table), 1, -1)
         return np.stack(list(table[self._RISING, 0]), axis=1)
 
+    def free_rows(self) -> Array:
+        """The leak, and the states in which a cause acts. That the others do nothing is part of its form."""
+        acts = np.delete(self.rows, self.absent, axis=1).sum(axis=1) > 0
+        return np.flatnonzero(acts | (np.arange(len(acts)) == 0))
+
     def blocks(self) -> list[slice]:
         return [slice(*ends) for ends in pairwise(accumulate((0, 1, *self.parent_sizes)))]
 
@@ -109,6 +114,14 @@ class NoisyMax(Conditional):
         rows = rows[:, self._RISING]
         rows[0] = gradients[0]
         return rows
+
+    def uses(self, parents: Scope, masses: Sequence[Array]) -> Array:
+        """An entry of a link is a sum of chances, which share its mass."""
+        links = self.factors(parents, self.rows, 1.0)
+        gradients = [
+            mass.reshape(own.shape) / np.where(own, own, 1) for mass, own in zip(masses, links, strict=True)
+        ]
+        return np.asarray(self.rows * self.gradient(parents, gradients))
 
     def bypassed(self, parents: Scope, masses: Array) -> Array:
         """For each block, the probability that the chain is at the top level before it, and so uses no row.

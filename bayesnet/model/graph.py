@@ -13,6 +13,7 @@ from typing import Any
 from bayesnet.display import printable, quoted
 from bayesnet.errors import InvalidNetworkError, UnknownNameError
 from bayesnet.model.labels import Labels
+from bayesnet.model.recipes import Recipe
 from bayesnet.model.time import Time, previous
 from bayesnet.model.utilities import Term, Utility
 from bayesnet.model.values import is_several
@@ -40,6 +41,7 @@ class Model:
     added: int = 0
     utilities: tuple[Utility, ...] = ()
     time: Time | None = None  # a temporal model ends with a stand-in for each of `time.earlier`
+    recipe: Recipe | None = None  # if it was learnt from data
     steps: Mapping[str, int] = field(default_factory=dict)  # in an unrolled model, the step of each name
 
     def __post_init__(self) -> None:
@@ -89,6 +91,12 @@ class Model:
         positions, earlier = self.labels.positions, self.time.earlier if self.time else ()
         return {positions[name]: positions[previous(name)] for name in earlier}
 
+    def labelled[Labelled: (Variable, Utility)](self, own: Labelled) -> Labelled:
+        """One of its variables or utilities, made able to print its table."""
+        parents = tuple([self.variables[self.labels.positions[name]].states for name in own.parents])
+        object.__setattr__(own, "parent_states", parents)
+        return own
+
     def first_step(self) -> Model:
         """A temporal model's step 1, as an ordinary model with the same positions; any other model itself."""
         return self._first_step if self.time else self
@@ -123,6 +131,8 @@ class Model:
             )
         elif isinstance(name, Mapping):
             error.remedy = "Name one here. Evidence goes in given=, and probability(event) takes a mapping."
+        elif f"{name}_1" in self.steps:
+            error.remedy = f"It has a value at each step: name one, such as {printable(str(name))}_1."
         elif isinstance(name, str) and f"{name}_1" in self.labels.positions:
             error.remedy = (
                 f"It has only its copies: name one, such as {printable(name)}_1, or use an aggregate."

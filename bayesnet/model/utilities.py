@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from bayesnet.display import quoted
+from bayesnet.display import quantity, quoted
 from bayesnet.errors import TooLargeError
 from bayesnet.model.conditionals import MAX_TABLE_ENTRIES, Array, Conditional, flat_positions, least_entry
+from bayesnet.model.grids import Grid, Printed, amounts_of
 from bayesnet.model.variable import Declaration
 
 MAX_UTILITY = 1e150  # sums and squares of such amounts still fit in a float
@@ -58,7 +59,7 @@ class Term:
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
-class Utility:
+class Utility(Printed):
     """The sum of its `terms`, each of which reads some of its `parents`.
 
     The terms are what it adds to the total. Times its `sign`, which is -1 for a cost, they are as declared.
@@ -73,6 +74,9 @@ class Utility:
     declaration: Declaration | None = None
     unit: str = ""
     sign: int = 1
+    parent_states: tuple[tuple[str, ...], ...] = field(default=(), init=False)  # see `Model.labelled`
+
+    _number = staticmethod(quantity)
 
     @property
     def table(self) -> Array:
@@ -95,5 +99,13 @@ class Utility:
             total += values[flat_positions(columns, [sizes[name] for name in term.parents], count)]
         return total
 
-    def __repr__(self) -> str:
-        return f"Utility({self.name!r}, parents={self.parents})"
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "kind": "utility",
+            "parents": [*self.parents],
+            "rows": self._grid().records(),
+        }
+
+    def _grid(self, is_whole: bool = False) -> Grid:
+        return amounts_of(self, is_whole)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from bayesnet.display import quoted
@@ -12,6 +12,7 @@ from bayesnet.errors import TooLargeError
 from bayesnet.model.conditionals import MAX_TABLE_ENTRIES, Array, Conditional
 from bayesnet.model.decisions import Choice, open_decision
 from bayesnet.model.domains import Domain
+from bayesnet.model.grids import Grid, Printed, grid_of
 
 
 class Declaration(NamedTuple):
@@ -25,7 +26,7 @@ class Declaration(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
-class Variable:
+class Variable(Printed):
     """A name, the `domain` of its states, and its `conditional` probabilities given its `parents`."""
 
     name: str
@@ -36,6 +37,10 @@ class Variable:
     description: str = ""
     declaration: Declaration | None = None
     unit: str = ""  # of its numbers or bins, for people
+    counts: Array | None = (
+        None  # if it was fitted, the cases behind each of its `rows`, prior counts included
+    )
+    parent_states: tuple[tuple[str, ...], ...] = field(default=(), init=False)  # see `Model.labelled`
 
     @property
     def states(self) -> tuple[str, ...]:
@@ -83,10 +88,13 @@ class Variable:
         return Variable(self.name, self.domain, self.parents, conditional, *notes, declaration, self.unit)
 
     def renamed(self, name: str) -> Variable:
-        notes = self.title, self.description
-        return Variable(
-            name, self.domain, self.parents, self.conditional, *notes, self.declaration, self.unit
-        )
+        notes = self.title, self.description, self.declaration, self.unit, self.counts
+        return Variable(name, self.domain, self.parents, self.conditional, *notes)
 
-    def __repr__(self) -> str:
-        return f"Variable({self.name!r}, states={self.states}, parents={self.parents}, kind={self.kind!r})"
+    def to_dict(self) -> dict[str, Any]:
+        """What `show --json` prints. A gate has its own rows, and a rule too large to list has none."""
+        about = {"name": self.name, "kind": self.kind, "states": [*self.states], "parents": [*self.parents]}
+        return about | {"rows": self._grid().records()}
+
+    def _grid(self, is_whole: bool = False) -> Grid:
+        return grid_of(self, is_whole)

@@ -86,7 +86,7 @@ def card(own: Variable, variable: int, shown: Sequence[Line], view: View, asked:
     forced = isinstance(evidence.do.get(variable), int)
     settled = observed or forced
     is_open = own.is_decision and variable not in evidence.do
-    unchanged = before is not None and not settled and all(map(_same, now, before))
+    unchanged = before is not None and not settled and all(map(_same, now, before, strict=True))
     roles = {
         "intervened": variable in evidence.do,
         "observed": observed,

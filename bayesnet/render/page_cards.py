@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from rich.cells import cell_len
 
 from bayesnet.display import Probability, html_table, listed, percent, printable
-from bayesnet.inference.certainty import nearest_float
 from bayesnet.inference.summary import is_numeric
 from bayesnet.model.graph import Model
 from bayesnet.model.utilities import Utility
@@ -23,6 +22,7 @@ from bayesnet.render.renderer import render
 from bayesnet.render.tables import Table, amounts_of, table_of
 from bayesnet.render.theme import wrap
 from bayesnet.render.view import Beliefs
+from bayesnet.tabular import nearest_float
 
 _MARGIN = 24
 _MOST_ROWS = 12
@@ -194,6 +194,6 @@ def _arrow(arrow: Arrow, points: list[complex], absent: bool) -> str:
         f'<g class="{arrow.kind}{" absent" * absent}" '
         f'data-parent="{arrow.parent}" data-child="{arrow.child}">'
         f'<path d="M{places(curve[0])}C{places(*curve[1:])}"/>'
-        f"{''.join(map(head, reversed(tips), (curve[-1], curve[0])))}"
+        f"{''.join(map(head, reversed(tips), (curve[-1], curve[0]), strict=False))}"
         f'<text x="{middle.real:.0f}" y="{middle.imag + 4:.0f}">cut</text></g>'
     )

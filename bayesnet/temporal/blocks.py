@@ -89,8 +89,8 @@ class Block:
         out = np.empty((count, len(self._firsts)))
         return out, self._backward(shares, _NO_MASSES, axes, out)
 
-    def counted(self, shares: Array | None) -> tuple[list[tuple[bool, int, Array]], Array]:
-        """The expected counts of each plain table, with whether they are from step 1 and whose they are."""
+    def counted(self, shares: Array | None) -> tuple[list[tuple[bool, tuple[int, int], Array]], Array]:
+        """The expected counts of each factor that has an owner, with whether they are from step 1."""
         stepper, masses = self._stepper, np.zeros(len(self._run[1][0]))
         shares = self._backward(shares, masses, _NO_AXES, _NO_OUT)
         return [

@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,6 @@ from bayesnet.temporal.slices import Slices, relevant
 from bayesnet.temporal.stepper import Stepper
 
 Run = list[tuple[int, int]]
-Result = TypeVar("Result")
 
 _PARTS = 8  # fixed, so that sums repeat on any machine
 _LEAST_TASK_WORK = 2e6
@@ -69,7 +68,7 @@ class Passes:
             stepper = Stepper(slices, engine.timing, goal, *sizes)
             engine.derived.put(key, stepper, 100 + stepper.bytes // 1000)
         self.stepper: Stepper = stepper
-        refuse_open(stepper.slices, steps, range(model.own) if goal == "path" else targets, True)
+        refuse_open(stepper.slices, steps, range(model.own) if goal == "path" else targets)
         self._runs = _runs(stepper, starts, len(steps.firsts))
         if (
             goal != "filter"
@@ -123,22 +122,29 @@ class Passes:
         return found
 
     def counts(self) -> tuple[dict[tuple[bool, int], Array], float]:
-        """The expected counts of each plain table, at step 1 (True) and later; and the log-likelihood."""
+        """The expected counts of each table and gate, at step 1 (True) and later; and the log-likelihood."""
 
-        def counted(run: Run) -> tuple[list[tuple[bool, int, Array]], float]:
-            found, log, shares = list[tuple[bool, int, Array]](), 0.0, None
+        def counted(run: Run) -> tuple[list[tuple[bool, tuple[int, int], Array]], float]:
+            found, log, shares = list[tuple[bool, tuple[int, int], Array]](), 0.0, None
             for _, _, block in self._backward(run):
                 own, shares = block.counted(shares)
                 found, log = found + own, log + float(block.logs().sum())
             return found, log
 
-        totals: dict[tuple[bool, int], Array] = {}
-        log_likelihood = 0.0
+        masses: dict[tuple[bool, int], dict[int, Array]] = {}
+        log_likelihood, model = 0.0, self.stepper.model
         for found, log in self._mapped(counted):
             log_likelihood += log
-            for is_first, v, counts in found:
-                totals[is_first, v] = totals.get((is_first, v), 0) + counts
-        return totals, log_likelihood
+            for is_first, (v, number), mass in found:
+                own = masses.setdefault((is_first, v), {})
+                own[number] = own.get(number, 0) + mass
+        counts = {}
+        for (is_first, v), own in masses.items():
+            step = model.first_step() if is_first else model
+            counts[is_first, v] = step.variables[v].conditional.uses(
+                step.parents[v], [own[n] for n in sorted(own)]
+            )
+        return counts, log_likelihood
 
     def _smoothed(self, run: Run) -> list[list[Array]]:
         found, shares = [], None
@@ -192,10 +198,20 @@ class Passes:
         if block.impossible >= 0:
             step = start + block.impossible
             findings = {v: int(own[step]) for v, own in steps.codes.items() if own[step] >= 0}
+            begin = int(np.flatnonzero(steps.firsts[: step + 1])[-1])
+            for v in slices.constants.intersection(findings):
+                if not np.isin(steps.codes[v][begin:step], [-1, findings[v]]).all():
+                    name = slices.model.labels.names[v]
+                    raise ImpossibleEvidenceError(
+                        f"The constant {quoted(name)} changes in {steps.place(step)}. If another "
+                        "sequence starts "
+                        "there, name the column that tells them apart with --by (by= in Python).",
+                        (name,),
+                    )
             raise impossible_step(slices.model, findings, steps.place(step), bool(steps.firsts[step]))
         return block
 
-    def _mapped(self, task: Callable[[Run], Result]) -> Iterator[Result]:
+    def _mapped[Result](self, task: Callable[[Run], Result]) -> Iterator[Result]:
         """The result of each run, in order. Only a few are worked out ahead."""
         stepper = self.stepper
         threads = min(cores(), len(self._runs), int(stepper.slices.limits.memory // (2 * stepper.bytes)))
@@ -243,21 +259,21 @@ def target_groups(engine: Engine, steps: Steps, targets: Sequence[int]) -> list[
     return groups
 
 
-def refuse_open(slices: Slices, steps: Steps, targets: Iterable[int], may_end: bool) -> None:
+def refuse_open(slices: Slices, steps: Steps, targets: Iterable[int]) -> None:
     """Refuse steps that depend on a choice which they do not record.
 
-    If a sequence `may_end` with its last step, that step need not record a choice that acts only later.
+    A sequence's last step need not record a choice that acts only later.
     """
     model = slices.model
     if not (decisions := [v for v in model.decisions if v in slices.needed]):
         return
     seen = [v for v in (*steps.codes, *targets) if v not in model.decisions or v in targets]
     at_once = model.ancestors(seen, decisions) | model.first_step().ancestors(seen, decisions)
-    for v in relevant(model, [*seen, *(() if may_end else slices.held)]).intersection(decisions):
+    for v in relevant(model, seen).intersection(decisions):
         missing = steps.codes[v] < 0 if v in steps.codes else np.ones(len(steps.firsts), bool)
         if v in slices.constants:
             missing &= steps.firsts
-        elif may_end and v not in at_once:
+        elif v not in at_once:
             missing &= ~np.append(steps.firsts[1:], True)
         if missing.any():
             name = quoted(model.labels.names[v])

@@ -23,7 +23,6 @@ from bayesnet.temporal.spine import Move, is_listed
 _LOSSLESS = FLOATS.lossless
 _ONE: Scaled = np.ones(()), 1.0, 0
 _PLANNED_PATTERNS = 64
-_WIDE_ONE = np.int32(1)  # codes may be bytes, whose products would overflow
 
 
 class Tables(NamedTuple):
@@ -58,7 +57,7 @@ class Side:
         self._ones = sorted(set(self._kept).difference(*scopes))
         self.variables = set().union(*scopes) - {self._pattern}
         self._sizes = [*step.sizes, min(self.patterns, _PLANNED_PATTERNS)]
-        inside = self.variables.difference(self._kept)
+        inside = self.variables.difference(self._kept, step.summed)
         goal = Goal(self._kept, (Phase(inside, True),) if maximise and inside else ())
         self._plan = planner._replace(sizes=self._sizes).plan([*scopes, *zip(self._ones)], goal, 10, 0.1)
         pairs = [*zip(self._plan.scopes, self._plan.entries, strict=True)]
@@ -71,8 +70,12 @@ class Side:
     def picks(self, codes: Mapping[int, Any]) -> Any:
         """The pattern of each step, if all are listed."""
         found: Any = None
-        for v, radix in self.columns.items():
-            found = codes[v] if found is None else found * _WIDE_ONE * radix + codes[v]
+        for v, radix in self.columns.items():  # codes may be bytes, whose products would overflow
+            found = (
+                codes[v]
+                if found is None
+                else found * (radix if type(found) is int else np.int32(radix)) + codes[v]
+            )
         return 0 if found is None else found
 
     def tables(self, step: Slice, codes: Mapping[int, Array] | None, is_taped: bool) -> Tables:
@@ -90,8 +93,8 @@ class Side:
         array = array.transpose([*map(plan.scopes[-1].index, self._kept)]).reshape(count, *self.shape)
         return Tables((array, least, exponent), codes, plan, tape)
 
-    def counts(self, step: Slice, tables: Tables, masses: Array) -> Iterator[tuple[int, Array]]:
-        """From the posterior mass of each entry of the tables, that of each entry of each plain table."""
+    def counts(self, step: Slice, tables: Tables, masses: Array) -> Iterator[tuple[tuple[int, int], Array]]:
+        """From the posterior mass of each entry of the tables, that of each entry of each owner's factor."""
         plan, inputs, sizes = tables.plan, self._inputs(step), [*self._sizes[:-1], len(tables.table[0])]
         array, least, exponent = divided(masses.reshape(tables.table[0].shape), tables.table)
         array = array.reshape([sizes[v] for v in self._kept]).transpose(

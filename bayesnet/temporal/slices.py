@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from bayesnet.inference.engine import Engine
 from bayesnet.inference.factors import Factors
 from bayesnet.inference.limits import byte_size
 from bayesnet.inference.numbers import Scaled
-from bayesnet.model.conditionals import Scope, Table
+from bayesnet.model.conditionals import Scope
 from bayesnet.model.graph import Model
 
 _BYTES_PER_ENTRY = 128  # of the message, with the nodes of a step, their shares and their wide forms
@@ -33,7 +33,7 @@ class Input(NamedTuple):
     scope: Scope
     columns: Scope
     table: Scaled  # over the columns and then the scope
-    owner: int | None = None  # the variable, if this is its only factor
+    owner: tuple[int, int] | None = None  # a variable that can be learnt, and which of its factors this is
     axes: Sequence[int] = ()  # the transposition that made it from that factor
 
 
@@ -44,6 +44,7 @@ class Slice(NamedTuple):
     sizes: list[int]
     before: Scope
     after: Scope
+    summed: frozenset[int]  # the helpers that must be summed out before any maximum is taken
 
 
 def relevant(model: Model, variables: Iterable[int]) -> set[int]:
@@ -98,9 +99,10 @@ class Slices:
         count = f"{self.size:,}" if self.size < 1e15 else f"about 1e{math.log10(self.size):.0f}"
         memory = min(memory, 1e300)
         return TooLargeError(
-            f"Each step carries the joint of {names} to the next, which has {count} states. That needs about "
+            f"Each step carries the joint of {names} to the next, which has {count} states. "
+            "With its tables, that needs about "
             f"{byte_size(memory)}, and the memory limit is {byte_size(self.limits.memory)}. Carry fewer "
-            "variables or states, observe some at every step, unroll a few steps, or raise the limit with "
+            "variables or states, unroll a few steps, or raise the limit with "
             "with_limits(memory=...) or --memory-limit.",
             memory,
             self.limits.memory,
@@ -120,15 +122,15 @@ class Slices:
         return first, later._replace(before=tuple(before))
 
     def _slice(self, model: Model, owners: list[int]) -> Slice:
-        factors = Factors(_summed_helpers(model) if self.maximise else model)
+        factors = Factors(model)
         # At step 1 there are no stand-ins, and helpers have their positions.
         inputs, fixed = [], {v for v in self.fixed if v < len(model.variables)}
         for v in owners:
-            for scope, (array, least, exponent) in () if v in model.decisions else factors.floats[v]:
+            for number, (scope, (array, least, exponent)) in enumerate(factors.floats[v]):
                 columns = tuple(own for own in scope if own in fixed)
                 free = tuple(own for own in scope if own not in fixed)
                 axes = [*map(scope.index, columns + free)]
-                owner = None if v in factors.helpers else v
+                owner = (v, number) if model.variables[v].conditional.estimated else None
                 inputs.append(Input(free, columns, (array.transpose(axes), least, exponent), owner, axes))
         for v in self.blanked:
             # A decision that is blank has no effect, so it may as well be taken by lot.
@@ -136,15 +138,8 @@ class Slices:
             blank = 1 / size if is_lot else 1.0
             weights = np.vstack([np.full(size, blank), np.eye(size)])
             inputs.append(Input(factors.axes([v]), (v,), (weights if size > 1 else weights[:, 0], blank, 0)))
-        return Slice(inputs, factors.sizes.copy(), (), factors.axes(self.held))
-
-
-def _summed_helpers(model: Model) -> Model:
-    """The model with a whole table wherever helpers would have to be summed before a maximum is taken."""
-    variables = tuple(
-        v.with_conditional(Table(v.table, own.parent_sizes))
-        if (own := v.conditional).helper_sizes() and not own.is_determined
-        else v
-        for v in model.variables
-    )
-    return replace(model, variables=variables)
+        chancy = (
+            own for v, own in factors.helpers.items() if not model.variables[v].conditional.is_determined
+        )
+        summed = frozenset(chain.from_iterable(chancy) if self.maximise else ())
+        return Slice(inputs, factors.sizes.copy(), (), factors.axes(self.held), summed)

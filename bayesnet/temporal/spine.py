@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayesnet.inference.planning.plan import Phase
 from bayesnet.inference.planning.planner import Goal, Planner
 from bayesnet.model.conditionals import Array, Scope
 from bayesnet.temporal.slices import Slice
@@ -20,7 +21,7 @@ from bayesnet.temporal.slices import Slice
 _MOVE, _ENTRY, _INPUT = 60, 20, 200
 _CACHED_ENTRIES = 1 << 16
 MOST_LISTED_ENTRIES = 1 << 21
-_FEW_ENTRIES = 256
+_FEW_TABLES, _FEW_ENTRIES = 8, 256
 _VECTOR = 8
 
 
@@ -64,7 +65,10 @@ def plan_moves(planner: Planner, step: Slice, radices: Mapping[int, int], uses: 
 def _sides(planner: Planner, step: Slice, uses: float) -> list[list[list[int]]]:
     """The inputs that the message meets, in turn. Each side is cut into parts that share no sum."""
     scopes = [*(own.scope for own in step.inputs), step.before]
-    plan = planner.plan(scopes, Goal(kept=step.after), min(uses, 1000), 1.0)
+    later = set().union(*scopes) - step.summed
+    plan = planner.plan(
+        scopes, Goal(step.after, (Phase(later, True),) if step.summed else ()), min(uses, 1000), 1.0
+    )
     operands = {node: (left, right) for node, left, right in plan.pairs()}
     sides, spine = [], len(step.inputs)
     for node, pair in operands.items():
@@ -126,7 +130,7 @@ def _merged(step: Slice, parts: list[list[int]], radices: Mapping[int, int], use
 
 def is_listed(tables: int, entries: int, uses: float) -> bool:
     """Whether a side gets a table for every combination of its columns' codes, and not one for every step."""
-    return tables == 1 or (
+    return tables <= min(uses, _FEW_TABLES) or (
         tables <= max(uses, _FEW_ENTRIES / max(entries, 1)) and tables * entries <= MOST_LISTED_ENTRIES
     )
 

@@ -37,7 +37,7 @@ class Stepper:
     def __init__(self, slices: Slices, timing: Timing, goal: str, steps: float, firsts: float) -> None:
         model, limits, self.slices, self.goal = slices.model, slices.limits, slices, goal
         self.radices = {v: model.sizes[v] + (v not in slices.fixed) for v in [*slices.fixed, *slices.blanked]}
-        self._steps = slices.of(model)
+        self.model, self._steps = model, slices.of(model)
         self.sides: list[list[Side]] = []
         all_moves, nodes, works = [], 0, []
         for step, uses in zip(self._steps, (max(firsts, 1), max(steps - firsts, 1)), strict=True):
@@ -76,7 +76,7 @@ class Stepper:
     def with_model(self, model: Model) -> Stepper:
         """The same plan with the numbers of `model`."""
         new = copy.copy(self)
-        new._steps = self.slices.of(model)
+        new.model, new._steps = model, self.slices.of(model)
         new._list_tables()
         return new
 
@@ -90,9 +90,7 @@ class Stepper:
         self._packed = {side: self._pack(tables) for side, tables in self.listed.items()}
         is_whole = len(self.listed) == sum(map(len, self.sides))
         self._joined = _joined([*self._packed.values()]) if is_whole else None
-        self._starts = dict(
-            zip(self.listed, accumulate((s.patterns for s in self.listed), initial=0), strict=False)
-        )
+        self._later: Any = None
 
     def _pack(self, tables: Tables) -> tuple[Array, ...]:
         """The `tables` of `sequence_loops.py`, with each table's size in place of its start."""
@@ -105,7 +103,15 @@ class Stepper:
             leasts = entries.min(axis=1, where=entries > 0, initial=1.0)
         turned = entries[:0] if self.goal == "filter" else entries.reshape(array.shape).mT
         sizes = np.full(len(array), flat[0].shape[1], np.uint64)
-        return entries.ravel(), turned.ravel(), extras.ravel(), sizes, leasts, logs
+        return (
+            entries.ravel(),
+            turned.ravel(),
+            extras.ravel(),
+            sizes,
+            leasts,
+            logs,
+            _zeros_after(entries.ravel(), self.goal != "path"),
+        )
 
     def prepared(self, codes: Mapping[int, Array], firsts: Array) -> Prepared:
         """The kernels' tables and picks for some steps, and the tables of each side."""
@@ -132,10 +138,18 @@ class Stepper:
     def prepared_step(self, findings: Mapping[int, int], firsts: Array) -> Prepared:
         """The same for one step, if no variable is fixed."""
         codes = {v: findings.get(v, -1) + 1 for v in self.slices.blanked}
-        if not self._joined:
+        sides = self.sides[1]
+        if firsts[0] or not (self._later or all(side.is_listed for side in sides)):
             return self.prepared({v: np.array([code]) for v, code in codes.items()}, firsts)
-        picks = [[self._starts[side] + side.picks(codes)] for side in self.sides[not firsts[0]]]
-        return self._joined, np.array(picks, np.uint32), self.listed
+        if not self._later:
+            starts = accumulate((side.patterns for side in sides), initial=0)
+            self._later = _joined([self._packed[side] for side in sides]), [*zip(sides, starts, strict=False)]
+        tables, placed = self._later
+        return (
+            tables,
+            np.array([[start + side.picks(codes)] for side, start in placed], np.uint32),
+            self.listed,
+        )
 
     def slice_of(self, side: Side) -> Any:
         return self._steps[side not in self.sides[0]]
@@ -151,6 +165,16 @@ class Stepper:
         return self._axes[targets]
 
 
+def _zeros_after(entries: Array, are_used: bool) -> Array:
+    """How many zeros follow each entry, if most are 0; otherwise it says none."""
+    found = np.zeros(len(entries) * are_used, np.uint32)
+    if are_used and 4 * np.count_nonzero(entries) < len(entries):
+        places = np.arange(len(entries), dtype=np.uint32)
+        following = np.minimum.accumulate(np.where(entries > 0, places, np.uint32(len(entries)))[::-1])[::-1]
+        np.subtract(following[1:], places[1:], out=found[:-1])
+    return found
+
+
 def _joined(packed: Sequence[tuple[Array, ...]]) -> tuple[Array, ...]:
-    entries, turned, extras, sizes, leasts, logs = map(np.concatenate, zip(*packed, strict=True))
-    return entries, turned, extras, sizes.cumsum() - sizes, leasts, logs
+    entries, turned, extras, sizes, leasts, logs, zeros = map(np.concatenate, zip(*packed, strict=True))
+    return entries, turned, extras, sizes.cumsum() - sizes, leasts, logs, zeros

@@ -172,7 +172,7 @@ class Programs:
                 self._circuits.put(key, circuit, circuit.bytes)
                 account.spent, account.calls = 0.0, 0
             account.price = price
-        except (TooLargeError, OpenDecisionError):
+        except TooLargeError, OpenDecisionError:
             pass
 
     def _built(self, key: CircuitKey) -> Program | None:

@@ -7,7 +7,8 @@ takes. A move with nothing `summed` only reorders the entries.
 - `spine` has the moves, their lookups, the number of moves at step 1, the message's size, and where the
   messages start in `values`. Before them lie the nodes that the moves read and write within one step.
 - `tables` has all entries, the same with summed and new swapped, extra exponents, and for each table its
-  start, its least positive entry and the log of what it was divided by.
+  start, its least positive entry and the log of what it was divided by; and the further zeros after each 0,
+  if they are worth counting.
 - `picks` has the table that each move takes at each step, and `firsts` marks where a sequence starts.
 
 A step runs in floats if the least entries show that nothing can underflow, and otherwise in wide numbers. In
@@ -134,6 +135,13 @@ def _widened(value: float, extras: Array, at: Any) -> tuple[float, int]:
     return split(value, extras[at] if 0 < value < _CLAMPED else 0)
 
 
+def _next_entry(tables: Any, row: Any, n: Any, length: Any) -> Any:
+    """The first place in a row, from `n` on, whose entry is not 0; past its end if there is none."""
+    while n < length and not tables[0][row + n]:
+        n += _ONE + tables[6][row + n]
+    return n
+
+
 def _run_wide(
     spine: Any, tables: Any, picks: Array, values: Array, wide: Any, t: Any, is_first: bool
 ) -> None:
@@ -153,13 +161,14 @@ def _run_wide(
         for row in range(rows if summed else _ZERO):
             start = tables[3][picks[side, t]] + lookups[lookup + row] * summed * new
             for k in range(summed):
-                for n in range(new):
+                n = _next_entry(tables, start + k * new, _ZERO, new)
+                while n < new:
                     entry = tables[0][start + k * new + n]
-                    if entry:
-                        mantissas[spare], exponents[spare] = _widened(entry, tables[2], start + k * new + n)
-                        out, a = target + (row * new + n) * inner, source + (row * summed + k) * inner
-                        for m in range(inner):
-                            add_product(mantissas, exponents, out + m, a + m, spare)
+                    mantissas[spare], exponents[spare] = _widened(entry, tables[2], start + k * new + n)
+                    out, a = target + (row * new + n) * inner, source + (row * summed + k) * inner
+                    for m in range(inner):
+                        add_product(mantissas, exponents, out + m, a + m, spare)
+                    n = _next_entry(tables, start + k * new, n + _ONE, new)
 
 
 def _store_wide(spine: Any, values: Array, wide: Any, t: Any) -> tuple[float, int]:
@@ -304,17 +313,18 @@ def _hand_down_wide(spine: Any, tables: Any, picks: Array, wide: Any, t: Any, mo
     for row in range(rows):
         start = tables[3][picks[side, t]] + lookups[lookup + row] * summed * new
         for k in range(summed):
-            for n in range(new):
+            n = _next_entry(tables, start + k * new, _ZERO, new)
+            while n < new:
                 entry = tables[0][start + k * new + n]
-                if entry:
-                    mantissa, exponent = _widened(entry, tables[2], start + k * new + n)
-                    for m in range(inner):
-                        out, a = above + (row * new + n) * inner + m, below + (row * summed + k) * inner + m
-                        share = mantissas[a] * mantissa * shares[out] / max(mantissas[out], 1.0)
-                        share = narrowed(share, exponents[a] + exponent - exponents[out], floor)
-                        shares[a] += share
-                        if len(masses):
-                            masses[start + k * new + n] += share
+                mantissa, exponent = _widened(entry, tables[2], start + k * new + n)
+                for m in range(inner):
+                    out, a = above + (row * new + n) * inner + m, below + (row * summed + k) * inner + m
+                    share = mantissas[a] * mantissa * shares[out] / max(mantissas[out], 1.0)
+                    share = narrowed(share, exponents[a] + exponent - exponents[out], floor)
+                    shares[a] += share
+                    if len(masses):
+                        masses[start + k * new + n] += share
+                n = _next_entry(tables, start + k * new, n + _ONE, new)
 
 
 def backward(

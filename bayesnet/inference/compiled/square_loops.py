@@ -37,7 +37,7 @@ def _operands(size: int, weights: Any, table: Any) -> tuple[Array, Array]:
 
 def forward(states: Any, tables: Any, steps: Any, values: Array, totals: Array, plain: float) -> Any:
     """It gives up with NEEDS_WIDE at a step whose entries could fall below `plain`."""
-    (entries, _, _, starts, leasts, logs), (picks, firsts) = tables, steps
+    (entries, _, _, starts, leasts, logs, _), (picks, firsts) = tables, steps
     size, least = np.uint64(len(states)), 0.0
     for t in range(np.uint64(len(firsts))):
         old, new, pick, total = t * size, t * size + size, picks[t], 0.0
@@ -78,7 +78,7 @@ def backward(
     states: Any, tables: Any, steps: Any, values: Array, totals: Array, back: Any, reading: Any
 ) -> None:
     """It passes back each share divided by its entry of the message, which spares dividing at every step."""
-    (entries, turned, _, starts, _, _), (picks, firsts), (shares, masses, goes_on) = tables, steps, back
+    (entries, turned, _, starts, _, _, _), (picks, firsts), (shares, masses, goes_on) = tables, steps, back
     (out, whole, floor), size, count = reading, np.uint64(len(states)), np.uint64(len(firsts))
     ratios, scaled, scale, zero = np.empty(size), np.empty(size), 1.0, np.uint64(0)
     for n in range(size):
@@ -112,7 +112,7 @@ def backward(
 
 
 def forward_best(states: Any, tables: Any, steps: Any, values: Array) -> None:
-    (entries, _, _, starts, _, _), (picks, firsts), size = tables, steps, np.uint64(len(states))
+    (entries, _, _, starts, _, _, _), (picks, firsts), size = tables, steps, np.uint64(len(states))
     for t in range(np.uint64(len(firsts))):
         old, new, start = t * size, t * size + size, starts[picks[t]]
         if firsts[t]:
@@ -130,7 +130,7 @@ def forward_best(states: Any, tables: Any, steps: Any, values: Array) -> None:
 
 def backward_best(states: Any, tables: Any, steps: Any, values: Array, last: int, path: Array) -> Any:
     """It fills in the path's entry of each step's message, and not those of the tables."""
-    (_, turned, _, starts, _, _), (picks, firsts), size = tables, steps, np.uint64(len(states))
+    (_, turned, _, starts, _, _, _), (picks, firsts), size = tables, steps, np.uint64(len(states))
     entry, goes_on, count = np.uint64(max(last, 0)), last >= 0, np.uint64(len(firsts))
     for done in range(count):
         t = count - np.uint64(1) - done

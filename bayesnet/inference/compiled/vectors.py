@@ -1,7 +1,7 @@
-"""The compiled forms of the two innermost loops of `square_loops.py`.
+"""The compiled forms of the innermost loops: a count of bits, and two of `square_loops.py`.
 
 Numba unrolls a short loop of known length into single operations, and never packs those into vectors. So
-these say in LLVM's own terms that a row of the table is one vector.
+those two say in LLVM's own terms that a row of the table is one vector.
 """
 
 from __future__ import annotations
@@ -42,7 +42,12 @@ def _rows_combined(times: Callable[..., Any], plus: Callable[..., Any]) -> Any:
     return intrinsic(typed)
 
 
+def _bit_count(_context: Any, word: Any) -> Any:
+    return word(word), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
+
+
 COMPILED_FORMS = {
+    "_bit_count": intrinsic(_bit_count),
     "_sum_rows": _rows_combined(
         lambda builder, a, b: builder.fmul(a, b, flags=["contract"]),
         lambda builder, a, b: builder.fadd(a, b, flags=["contract"]),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from functools import partial, reduce
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from bayesnet.model.values import numeral
 
 MAX_WORK = 1_000_000_000
 
-Counted = TypeVar("Counted", bound=Result)
 
 _TRUE, _FALSE = single(True), single(False)
 _NEED_PRECISION = (*ORDERINGS, "//", "%", "floor", "ceil", "choose")
@@ -74,7 +73,7 @@ class Evaluator:
     def condition(self, node: Node) -> Grid:
         return mapped(as_truth, as_grid(self.value(node)))
 
-    def _counted(self, result: Counted) -> Counted:
+    def _counted[Counted: Result](self, result: Counted) -> Counted:
         self._work += (
             result.codes.size + 400 * len(result.values) if isinstance(result, Grid) else result.size
         )

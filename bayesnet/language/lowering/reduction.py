@@ -84,7 +84,7 @@ def _without_extremes(node: Node) -> Node:
                 joins = [
                     "or" if (">" in sign) ^ bool(place) == (own.op == "max") else "and" for sign in signs
                 ]
-                found = [*map(Node, joins, tests)]
+                found = [*map(Node, joins, tests, strict=True)]
                 return Node("and", found) if len(found) > 1 else found[0]
     return Node(node.op, parts, node.value)
 

@@ -81,6 +81,10 @@ def equals(
         remedy = domain.unknown(label_of(values[code]), "").remedy
         if isinstance(values[code], bool):
             remedy = "Leave out states to get yes and no, or write 'one' if condition else 'other'."
+        elif domain.numbers and type(values[code]) in (int, Fraction):
+            low, high = min(domain.numbers), max(domain.numbers)
+            if not low <= values[code] <= high:
+                remedy = f"Widen the states, or keep it within them, as in max({low}, min({high}, ...))."
         return f"gives {quoted(label_of(values[code]))}", remedy
 
     lowering.refuse(shares.rows_with(positions < 0), unknown, f", which is not a state of {quoted(name)}")
