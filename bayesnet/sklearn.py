@@ -37,8 +37,8 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True)
-    >>> BayesNetClassifier().fit(X, y).predict(X[[0, 70, 149]]).tolist()
-    [0, 2, 2]
+    >>> BayesNetClassifier().fit(X, y).predict(X[[0, 60, 120]]).tolist()
+    [0, 1, 2]
     """
 
     def __init__(

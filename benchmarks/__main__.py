@@ -14,6 +14,7 @@ SUITES = [
     "language",
     "decisions",
     "sequences",
+    "learning",
     "analysis",
     "cases",
     "drawing",

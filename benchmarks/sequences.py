@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import logging
-import subprocess
-import sys
 import tempfile
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -16,7 +13,7 @@ from typing import Any
 import numpy as np
 
 import bayesnet as bn
-from benchmarks.timing import figure, median_seconds, print_table
+from benchmarks.timing import figure, measured_command, median_seconds, print_table
 
 CHAINS = [(3, 20_000), (3, 100_000), (5, 20_000), (8, 100_000), (16, 100_000), (32, 20_000), (64, 20_000)]
 _SYMBOLS, _ROUNDS = 8, 10
@@ -134,12 +131,6 @@ def _step_rows() -> Iterator[list[str]]:
         ]
 
 
-_MEASURED = """import resource, sys
-from bayesnet.cli import main
-try: main()
-finally: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, file=sys.stderr)"""
-
-
 def _file_rows() -> Iterator[list[str]]:
     with tempfile.TemporaryDirectory() as folder:
         for steps in 1_000_000, 10_000_000:
@@ -147,18 +138,13 @@ def _file_rows() -> Iterator[list[str]]:
             bn.example("umbrella").sample_file(cases, steps, 0)
             for flags in [], ["--smooth"], ["--path"]:
                 arguments = ["track", "umbrella", cases, "-t", "Rain", "-o", Path(folder, "out.csv"), *flags]
-                start = time.perf_counter()
-                done = subprocess.run(
-                    [sys.executable, "-c", _MEASURED, *map(str, arguments)], capture_output=True, check=True
-                )
-                row.append(f"{time.perf_counter() - start:.1f} s, {int(done.stderr.split()[-1]) // 1024} MiB")
+                row.append(measured_command(*arguments))
             yield row
 
 
 def run(_folder: Path) -> None:
     warnings.simplefilter("ignore", bn.BayesNetWarning)
     logging.getLogger("hmmlearn").setLevel(logging.ERROR)
-    # A child's peak memory counts from its parent's, so this comes while that is still low.
     print_table("bayesnet track, from CSV to CSV", ["Steps", "Filter", "Smooth", "Best path"], _file_rows())
     header = ["Chain", "Smoothing", "Best path", "EM round"]
     print_table("Plain chains: ms for bayesnet / hmmlearn", header, (_chain_row(*own) for own in CHAINS))

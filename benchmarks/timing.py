@@ -1,6 +1,8 @@
 """What every suite shares: the clock and the table."""
 
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 
@@ -13,6 +15,21 @@ def median_seconds(job: Callable[[], object], budget: float = 1.0, most: int = 2
         job()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+_MEASURED = """import sys
+from bayesnet.cli import main
+try: main()
+finally: print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0], file=sys.stderr)"""
+
+
+def measured_command(*arguments: object) -> str:
+    """The time and peak memory of a bayesnet command, in a process of its own."""
+    start = time.perf_counter()
+    done = subprocess.run(
+        [sys.executable, "-c", _MEASURED, *map(str, arguments)], capture_output=True, check=True
+    )
+    return f"{time.perf_counter() - start:.1f} s, {int(done.stderr.split()[-1]) // 1024:,} MiB"
 
 
 def figure(value: float) -> str:

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from sklearn.datasets import load_wine
+
 import bayesnet as bn
 from bayesnet.formats.bundled import bundled_names, bundled_path
 from bayesnet.render.picture import Picture
@@ -49,7 +51,9 @@ def scenario_diagram(name: str) -> tuple[bn.Network, str, Picture]:
 
 
 def manual_pictures() -> Iterator[tuple[str, Any]]:
-    """The pictures of docs/diagrams.md, docs/decisions.md and docs/time.md."""
+    """The pictures of the manual's other pages."""
+    wines = load_wine(as_frame=True).frame.rename(columns={"target": "cultivar"})
+    yield "wine.svg", bn.learn(wines).draw("cultivar", given={"alcohol": 13.9, "proline": 1050})
     machine = bn.example("wearing_machine")
     weeks = machine.sample(30, seed=1).select("Noisy", "Vibration")
     yield "wearing_machine_chart.svg", machine.chart(machine.filter(weeks, "Wear"), "Wear")

@@ -30,7 +30,7 @@ def folder(tmp_path, monkeypatch):
 def blocks(request, monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK", request.param)
     monkeypatch.setattr(delimited, "_FIRST_BLOCK", request.param)
-    monkeypatch.setattr(scoring, "_RESULTS_AT_ONCE", request.param // 4)
+    monkeypatch.setattr(scoring, "RESULTS_AT_ONCE", request.param // 4)
 
 
 def run(*arguments, status=0):

@@ -95,6 +95,6 @@ def test_a_table_too_large_to_show_gives_its_formula():
 @pytest.mark.parametrize("name", bundled_names())
 def test_a_notebook_previews_each_bundled_network_with_a_card_per_variable(name):
     net = bn.example(name)
-    assert len(groups(net._repr_mimebundle_()["image/svg+xml"], "node")) == len(net.variables) + len(
-        net.utilities
-    )
+    drawn = net.unroll(2) if net.is_temporal else net
+    cards = groups(net._repr_mimebundle_()["image/svg+xml"], "node")
+    assert len(cards) == len(drawn.variables) + len(drawn.utilities)

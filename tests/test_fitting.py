@@ -114,13 +114,13 @@ def test_cases_that_the_present_tables_call_impossible_still_teach():
     assert fitted.fit_report.impossible_rows == 0
 
 
-def test_rules_and_gates_stay_and_cases_that_break_them_are_reported():
+def test_rules_and_kept_gates_stay_and_cases_that_break_them_are_reported():
     gate = {"noisy_or": {"causes": {"A": {1: 0.5}}}}
     net = pair(Same={"parents": ["A", "B"], "equals": "A == B"}, Gate=gate)
     good = [(0, 0, "yes", "no"), (1, 0, "no", "yes"), (1, None, "no", "no")]
     bad = [(0, 0, "no", "no"), (0, 0, "yes", "yes"), (0, None, None, "yes")]
     with pytest.warns(bn.BayesNetWarning, match="3 of 6 rows.*row 3"):
-        fitted = net.fit(cases(*good, *bad, columns=["A", "B", "Same", "Gate"]), pseudocount=0)
+        fitted = net.fit(cases(*good, *bad, columns=["A", "B", "Same", "Gate"]), 0, only=["A", "B"])
     assert rows(fitted, "A") == np.array([[1 / 3, 2 / 3]])
     assert rows(fitted, "B") == np.array([[1, 0], [1, 0]])
     assert fitted.variables["Same"] is net.variables["Same"]
@@ -183,9 +183,9 @@ def test_em_climbs_to_a_fixed_point_of_enumerated_em(seed, one_column):
     frame = frame.drop("V0") if seed % 4 == 0 else frame
     observations = [{name: state for name, state in row.items() if state} for row in frame.to_dicts()]
 
-    objectives = []
+    objectives, tables = [], [name for name, own in case.net.variables.items() if own.kind == "table"]
     for most in (1, 2, 3, 6, 2000):
-        fitted = case.net.fit(frame, pseudocount, max_iterations=most, tolerance=1e-9)
+        fitted = case.net.fit(frame, pseudocount, only=tables, max_iterations=most, tolerance=1e-9)
         report = fitted.fit_report
         learnt = [name for name in case.states if name not in report.kept]
         adopt(case, fitted)

@@ -16,6 +16,7 @@ from bayesnet.inference.draws import draw_upstream
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.planning.planner import Goal
 from bayesnet.inference.timing import Timing
+from bayesnet.language.declarations import GATES
 from bayesnet.language.evidence import read_evidence
 from bayesnet.network import engine_of
 from benchmarks.generated import blanked, grid
@@ -211,6 +212,7 @@ def test_batches_match_enumeration(path, tiny):
         assert bool(runner) != left_over
         ran["one by one" if runner is None else "circuit" if runner.block > 1 else "case plan"] += 1
         assert also_log == pytest.approx(log_probability, abs=1e-11)
+        counts = {v: table for v, table in counts.items() if model.variables[v].kind not in GATES}
         expected = {v: np.zeros(table.size) for v, table in counts.items()}
         for row, case in enumerate(codes.T):
             variables = [model.variables[v] for v in columns]

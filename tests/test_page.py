@@ -347,11 +347,13 @@ def test_every_bundled_question_is_answered_by_its_preset_or_has_a_note(visit, n
         return {variable.name: variable.states for variable in net.variables.values()}
 
     scenario = bn.load_scenario(bundled_path(name))
-    page = visit(scenario.network.explore())
-    for question in scenario.questions:
-        net = scenario.network.with_parameters(question.set)
+    steps = scenario.questions[0].steps
+    network = scenario.network.unroll(steps) if steps else scenario.network
+    page = visit(network.explore())
+    for question in (own for own in scenario.questions if own.steps == steps):
+        net = network.with_parameters(question.set)
         button = page.get_by_role("button", name=question.title, exact=True)
-        if shape(net) != shape(scenario.network) or question.had:
+        if shape(net) != shape(network) or question.had:
             assert button.count() == 0
             assert page.locator(".omitted", has_text=question.title).is_visible()
         else:

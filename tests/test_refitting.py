@@ -48,6 +48,7 @@ def test_only_the_tables_named_are_learnt():
 
 
 @pytest.mark.parametrize("options", [{}, {"pseudocount": 0}, {"prior_weight": 30}, {"only": ["Alarm"]}])
+@pytest.mark.filterwarnings("ignore:.*rows break a rule")
 @pytest.mark.parametrize("saved", ["a.yaml", "a.json"])
 def test_updates_equal_one_fit_also_after_saving(options, saved, tmp_path):
     frame = cases(60)

@@ -87,6 +87,7 @@ class Belief(Tabular, Mapping[str, Distribution]):
     It never changes, and its size does not grow. Before any step it gives the prior for step 1. `steps`
     counts the steps, and `log_probability` is that of the latest one's findings, given those before.
 
+    >>> from bayesnet import example
     >>> belief = example("umbrella").start().step({"Umbrella": "yes"}).step({"Umbrella": "yes"})
     >>> belief.steps, round(belief["Rain"]["yes"], 3)
     (2, 0.883)

@@ -142,7 +142,7 @@ class Explanation(Update, Report):
             yield from narration.more(len(described))
 
     def _frame_columns(self) -> Columns:
-        names = ("variable", "finding", *self._NUMBERS)
+        names = ("variable", "finding", *Update._NUMBERS)
         return columns_of(({name: getattr(step, name) for name in names} for step in self.steps), names)
 
     def to_dict(self, sections: Sections = None) -> dict[str, Any]:

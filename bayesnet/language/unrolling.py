@@ -9,6 +9,7 @@ from typing import Any
 from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError, TooLargeError
 from bayesnet.language.declarations import MAX_VARIABLES
+from bayesnet.language.fields import as_key
 from bayesnet.language.renaming import RenamedBody
 from bayesnet.model.graph import Model
 from bayesnet.model.time import needs_time, previous
@@ -17,7 +18,10 @@ from bayesnet.model.variable import Variable
 
 
 def unrolled(model: Model, steps: int) -> Model:
-    """The constants, and then each step's variables: `Rain_1`, `Rain_2` and so on. Tables are shared."""
+    """The constants, and then each step's variables: `Rain_1`, `Rain_2` and so on. Tables are shared.
+
+    It keeps the questions that have just so many steps.
+    """
     if not (time := model.time):
         raise needs_time("unroll")
     later: list[Any] = [*model.variables[: model.own], *model.utilities]
@@ -44,7 +48,13 @@ def unrolled(model: Model, steps: int) -> Model:
                 )
     variables = tuple(own for own in made if isinstance(own, Variable))
     utilities = tuple(own for own in made if isinstance(own, Utility))
-    return replace(model, variables=variables, utilities=utilities, time=None, steps=columns, questions=())
+    asked = [
+        {as_key(key): value for key, value in own.items()} for own in model.questions if isinstance(own, dict)
+    ]
+    questions = tuple(own for own in asked if str(own.pop("steps", "")) == str(steps))
+    return replace(
+        model, variables=variables, utilities=utilities, time=None, steps=columns, questions=questions
+    )
 
 
 def _once(body: Mapping[str, Any]) -> Mapping[str, Any]:

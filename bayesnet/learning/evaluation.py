@@ -17,7 +17,7 @@ from bayesnet.tabular import Columns, plain, spare
 if TYPE_CHECKING:
     from bayesnet.render.charts import Chart
 
-_BANDS = 10
+_BANDS, _FEWEST_IN_BAND = 10, 10
 _MOST_PRINTED = 20  # states
 
 
@@ -142,9 +142,18 @@ def _area(scores: Array, is_true: Array, weights: Array) -> float:
 
 
 def _bands(chances: Array, is_true: Array, weights: Array) -> list[dict[str, float]]:
-    """For each tenth of the scale that has cases: their mean probability, and how often they were true."""
+    """For each tenth of the scale: its cases, their mean probability, and how often they were true.
+
+    A tenth with too few cases to tell anything joins the next.
+    """
     bands = np.minimum(chances * _BANDS, _BANDS - 1).astype(np.intp)
-    sums = [np.bincount(bands, weights * own, _BANDS).tolist() for own in (1, chances, is_true)]
+    sums = np.array([np.bincount(bands, weights * own, _BANDS) for own in (1, chances, is_true)]).T
+    merged: list[Array] = []
+    for own in sums[sums[:, 0] > 0]:
+        merged.append(merged.pop() + own if merged and merged[-1][0] < _FEWEST_IN_BAND else own)
+    if len(merged) > 1 and merged[-1][0] < _FEWEST_IN_BAND:
+        merged.append(merged.pop() + merged.pop())
     return [
-        {"predicted": p / n, "observed": hits / n, "cases": n} for n, p, hits in zip(*sums, strict=True) if n
+        {"predicted": p / n, "observed": hits / n, "cases": n}
+        for n, p, hits in map(np.ndarray.tolist, merged)
     ]

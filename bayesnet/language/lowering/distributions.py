@@ -105,13 +105,12 @@ def _shares(name: str, domain: Domain, columns: Sequence[Array]) -> Array:
         beyond = [np.maximum(edges[0] - low, 0), np.maximum(high - edges[-1], 0)]
         beyond = [np.minimum(own / np.where(high > low, high - low, 1), 1) for own in beyond]
         held = ((low <= numbers) & (numbers <= high)).astype(int).astype(kind)
-        counts = held.sum(axis=1, keepdims=True)
+        found = held.sum(axis=1, keepdims=True)
         is_high = low + high > edges[0] + edges[-1]
         beyond = [
-            np.where(counts == 0, 1 * side, own)
-            for side, own in zip((~is_high, is_high), beyond, strict=True)
+            np.where(found == 0, 1 * side, own) for side, own in zip((~is_high, is_high), beyond, strict=True)
         ]
-        return np.concatenate([held * (1 - beyond[0] - beyond[1]) / np.maximum(counts, 1), *beyond], axis=1)
+        return np.concatenate([held * (1 - beyond[0] - beyond[1]) / np.maximum(found, 1), *beyond], axis=1)
     below, above = family.below(edges, *columns), family.above(edges, *columns)
     rows = np.maximum(np.where(2 * below[:, 1:] <= 1, np.diff(below), -np.diff(above)), 0)
     return np.concatenate([rows[:, np.argsort(bins.states)], below[:, :1], above[:, -1:]], axis=1)
