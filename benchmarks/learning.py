@@ -37,7 +37,8 @@ start = time.perf_counter()
 g = p.hc(d, bn_type=p.DiscreteBNType(), score="bic", operators=["arcs"])
 print(time.perf_counter() - start, *(name for arc in g.arcs() for name in arc))"""
 _PYAGRUM = """import sys, time, pyagrum
-learner = pyagrum.BNLearner(sys.argv[1], ["?"], False).useGreedyHillClimbing().useScoreBIC().useNoPrior()
+learner = pyagrum.BNLearner(sys.argv[1], ["?"], False)
+learner.useGreedyHillClimbing().useScoreBIC().useNoPrior()
 start = time.perf_counter()
 g = learner.learnDAG()
 print(time.perf_counter() - start, *(learner.nameFromId(v) for arc in g.arcs() for v in arc))"""

@@ -276,3 +276,15 @@ def test_the_command_learns_from_a_file_and_says_what_arrows_mean(saved, tmp_pat
     assert dict(net.query("height")) == pytest.approx(dict(expected.query("height")))
     report = json.loads(CliRunner().invoke(main, [*arguments, "--ignore", "id", "--json"]).stdout)
     assert report["score"] == pytest.approx(expected.fit_report.score)
+
+
+def test_very_many_rows_find_an_arrow_too_weak_for_their_sample():
+    variables = {
+        "A": {"probability": 0.5},
+        "B": {"probability": "0.5 + A / 150"},
+        "C": {"probability": "0.2 + B / 2"},
+    }
+    frame, shares = bn.Network.from_dict({"variables": variables}).sample(1_000_000, 0), []
+    net = bn.learn(frame, search="greedy", progress=shares.append)
+    assert set(map(frozenset, arrows(net))) == {frozenset("AB"), frozenset("BC")}
+    assert shares == sorted(shares) and len(shares) > 2

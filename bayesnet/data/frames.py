@@ -323,7 +323,8 @@ class PandasTable(Table):
         cells = [column for _, column in self.frame.items()]
         cells += map(self.frame.index.get_level_values, self._levels)
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            each = pool.map if len(self.frame) >= _WORTH_THREADS and len(wanted) > 1 else map
+            hashed = sum(cells[column].dtype != "category" for column in wanted)
+            each = pool.map if len(self.frame) >= _WORTH_THREADS and hashed > 1 else map
             return list(each(_pandas_factorized, [cells[column] for column in wanted], wanted.values()))
 
     def extended(self, names: Sequence[Any], added: Mapping[str, Array]) -> Any:

@@ -26,6 +26,7 @@ class Scores:
         self, columns: Sequence[Array], sizes: Sequence[int], weights: Array | None, penalised: bool = True
     ) -> None:
         count, rows = len(columns), len(columns[0])
+        self.rows, self._weights = rows, weights
         self.weight = float(rows if weights is None else weights.sum())
         codes = np.zeros((count + 1, rows), np.uint8 if max(sizes) <= 256 else np.uint16)
         for v, own in enumerate(columns):
@@ -56,6 +57,12 @@ class Scores:
             counts * np.log(np.maximum(counts, 1)),
         )
 
+    def of_sample(self, count: int, random: np.random.Generator) -> Scores:
+        """The scores from so many of the rows."""
+        rows = np.sort(random.choice(self.rows, count, replace=False))
+        weights = None if self._weights is None else self._weights[rows]
+        return Scores([own[rows] for own in self.data[0][:-1]], self.sizes[:-1].tolist(), weights)
+
     def with_each(self, child: int, parents: Sequence[int], extras: Sequence[int] | Array) -> Array:
         """The child's score with these parents and each one of the `extras`, among which -1 is none."""
         out, among = np.empty(len(extras)), np.array(extras, np.int32) % len(self.sizes)
@@ -63,10 +70,6 @@ class Scores:
             self.data, self.cache, child, np.array(parents, np.int32), among.astype(np.int32), out
         )
         return out
-
-    def of(self, parents: Sequence[Sequence[int]]) -> float:
-        """The score of a graph."""
-        return sum(float(self.with_each(v, own, [-1])[0]) for v, own in enumerate(parents))
 
     def gains(self, given: Sequence[int] = ()) -> Array:
         """What each variable gains from each other as a parent, beside those `given`. It is symmetric."""

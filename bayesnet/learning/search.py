@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from bayesnet.learning.filling import Parents
 from bayesnet.learning.scores import LOOPS, Scores
 from bayesnet.learning.search_loops import AT, COUNT, FORBIDDEN, MOST_CELLS, PARENTS, REQUIRED
 from bayesnet.model.conditionals import Array
-from bayesnet.progress import Progress
+from bayesnet.progress import Progress, part_of
 
 MOST_PARENTS = 20  # more would pass the limit on a family's cells
 _MOST_EXHAUSTED = 9  # variables
@@ -32,6 +33,8 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {"greedy": Effort(16, 4, 0), "thorough": Effort(14, 2, 4)}
+_PART = 2_000_000  # cells
+_SAMPLE = 1 << 17  # rows
 _THROWS, _ROUNDS = 4, 10
 
 
@@ -48,12 +51,22 @@ def searched(scores: Scores, limits: Limits, method: str, seed: int, progress: P
     most = MOST_PARENTS if limits.most is None else min(limits.most, MOST_PARENTS)
     if method == "thorough" and count <= _MOST_EXHAUSTED:
         return _exhaustive(scores, arrows, most)
+    start = limits.required
+    if scores.rows > 2 * _SAMPLE:  # a sample finds most arrows, and all the rows then need only a climb
+        start = searched(scores.of_sample(_SAMPLE, random), limits, method, seed, part_of(progress, 0, 0.3))
+        effort, progress = effort._replace(shakes=0), part_of(progress, 0.3, 1)
     pairs = np.where((arrows.T == FORBIDDEN) | np.eye(count, dtype=bool), -math.inf, scores.gains())
     likely, by_pairs = np.empty((count, min(effort.likely, count)), np.int32), _ranks(pairs)
     rules = arrows, likely, most, 1e-10 * scores.weight
-    graph, found, gains = _start(arrows, most), np.zeros(count), np.empty((count, count))
+    graph, found, gains = _graph(start, most), np.zeros(count), np.empty((count, count))
     state = scores.data, scores.cache, rules, graph, found
     everyone, floor = np.arange(count, dtype=np.int32), -effort.loss * math.sqrt(scores.weight)
+
+    # Ctrl-C is heard between parts. How many passes will be needed is unknown, so the bar slows as it goes.
+    parts, done = min(count, 1 + count * scores.rows // _PART), itertools.count(1)
+
+    def report() -> None:
+        progress(1 - 0.5 ** (next(done) / (parts * (2 + effort.shakes))))
 
     def climb(waiting: Array) -> None:
         """Arrows and places improve in turn, until neither can."""
@@ -64,14 +77,14 @@ def searched(scores: Scores, limits: Limits, method: str, seed: int, progress: P
             if not waiting.any():
                 return
             while waiting.any():
-                for turns in np.array_split(random.permutation(everyone), -(-count // 64)):
+                for turns in np.array_split(random.permutation(everyone), parts):
                     LOOPS.settle(*state, waiting, turns, floor)
+                    report()
 
-    progress(0.05)
     climb(np.ones(count, bool))
     if shakes := int(effort.shakes * count):
-        for number, draws in enumerate(np.array_split(random.random((shakes, 1 + 2 * _THROWS)), _ROUNDS)):
-            progress(0.2 + 0.8 * number / _ROUNDS)
+        for draws in np.array_split(random.random((shakes, 1 + 2 * _THROWS)), _ROUNDS):
+            report()
             LOOPS.shake(*state, draws, random.permutation(everyone), floor)
             climb(np.zeros(count, bool))
     return [sorted(row[PARENTS : PARENTS + row[COUNT]]) for row in graph.tolist()]
@@ -81,12 +94,12 @@ def _ranks(gains: Array) -> Array:
     return np.asarray((-gains).argsort(kind="stable").argsort())
 
 
-def _start(arrows: Array, most: int) -> Array:
-    """The required arrows alone."""
-    count, required = len(arrows), [np.flatnonzero(column == REQUIRED).tolist() for column in arrows.T]
+def _graph(parents: Parents, most: int) -> Array:
+    """As the loops take it. Their climb puts it in order."""
+    count = len(parents)
     graph = np.zeros((count, PARENTS + most + 1), np.int32)
     graph[:, AT] = range(count)
-    for v, own in enumerate(required):
+    for v, own in enumerate(parents):
         graph[v, COUNT], graph[v, PARENTS : PARENTS + len(own)] = len(own), own
     return graph
 
