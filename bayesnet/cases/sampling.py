@@ -15,7 +15,7 @@ import numpy as np
 
 from bayesnet.cases.arguments import whole_number
 from bayesnet.data.dataset import code_type
-from bayesnet.data.frames import frame_maker
+from bayesnet.data.making import frame_maker
 from bayesnet.errors import TooLargeError
 from bayesnet.inference.engine import Engine
 from bayesnet.model.conditionals import Array, Sampler

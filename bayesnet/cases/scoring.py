@@ -12,7 +12,8 @@ import numpy as np
 from bayesnet.cases.choices import Choices
 from bayesnet.cases.matching import Matcher
 from bayesnet.data.dataset import BLANK
-from bayesnet.data.frames import Table, is_a, lazily, table_of, tables_of
+from bayesnet.data.frames import Table, is_a, table_of, tables_of
+from bayesnet.data.making import lazily
 from bayesnet.display import listed, quoted
 from bayesnet.errors import BayesNetError, warn
 from bayesnet.inference.engine import Engine

@@ -16,7 +16,8 @@ from bayesnet.cases.sampling import column_values
 from bayesnet.cases.scoring import RESULTS_AT_ONCE, renamed_columns, result_names, warn_of_renamed
 from bayesnet.cases.steps import Rows, StepReader, Stream, extended
 from bayesnet.data.dataset import BLANK
-from bayesnet.data.frames import Table, is_a, lazily, table_of, tables_of
+from bayesnet.data.frames import Table, is_a, table_of, tables_of
+from bayesnet.data.making import lazily
 from bayesnet.errors import BayesNetError, TooLargeError
 from bayesnet.inference.engine import Engine
 from bayesnet.inference.limits import byte_size

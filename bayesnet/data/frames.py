@@ -1,26 +1,34 @@
-"""What differs between polars, pandas and pyarrow: reading cells, adding columns, making a frame."""
+"""What differs between polars, pandas and pyarrow: reading cells and adding columns."""
 
 from __future__ import annotations
 
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache, partial
-from importlib import import_module
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesnet.data.dataset import BLANK, Dataset, Place, code_type
+from bayesnet.data.dataset import BLANK, Dataset, Place
+from bayesnet.data.encoding import (
+    Encoded,
+    cast_alone,
+    cast_codes,
+    distinct_texts,
+    factorized,
+    pandas_factorized,
+    readable,
+)
+from bayesnet.data.making import frame_maker
 from bayesnet.data.numbers import comma_numbers, pandas_numbers, polars_numbers
 from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError
 from bayesnet.extras import require
 from bayesnet.model.bins import Bins
 from bayesnet.model.conditionals import Array
-from bayesnet.tabular import frame_library
 
 if TYPE_CHECKING:
     import polars as pl
@@ -34,11 +42,10 @@ _KINDS = {  # by how the three libraries print their types
     "truth": "bool",
     "empty": "null",
 }
-_MOST_CAST = 4096  # different texts; more are hashed
+
 _WORTH_THREADS = 20_000  # rows
 
 Wanted = Mapping[int, tuple[str, ...]]  # columns by position, each with the states to expect, if any
-Encoded = tuple[Sequence[Any], Array]  # a column's distinct values, and its codes
 
 
 def is_a(frame: object, module: str, *classes: str) -> bool:
@@ -60,11 +67,6 @@ def _kind(name: str) -> str:
 def _rows_from(start: int, file: str = "") -> Place:
     """Numbers a file's rows from 1, and a frame's from 0."""
     return lambda row: f"{file}, row {start + row + 1}" if file else f"row {start + row} (counting from 0)"
-
-
-@lru_cache(maxsize=4096)
-def _enum(states: tuple[str, ...]) -> Any:
-    return require("polars", "data").Enum(states)
 
 
 class Table:
@@ -136,7 +138,7 @@ class Table:
         cells = numbered(self.frame)
         wanted = {
             **wanted,
-            **_distinct_texts(cells, [column for column, states in wanted.items() if not states]),
+            **distinct_texts(cells, [column for column, states in wanted.items() if not states]),
         }
         # Text that spells the expected states exactly is the common case, and a cast settles it.
         texts = {
@@ -145,14 +147,16 @@ class Table:
             if states and isinstance(cells[column].dtype, pl.String | pl.Categorical | pl.Enum)
         }
         if len(texts) > 1:  # one parallel pass, which takes longer to start
-            exact = pl.DataFrame(cells).select(_cast(pl.nth(column), own) for column, own in texts.items())
+            exact = pl.DataFrame(cells).select(
+                cast_codes(pl.nth(column), own) for column, own in texts.items()
+            )
             found = {int(codes.name): codes.to_numpy() for codes in exact.get_columns()}
         else:
-            found = {column: _cast_alone(cells[column], own) for column, own in texts.items()}
+            found = {column: cast_alone(cells[column], own) for column, own in texts.items()}
         return [
             (states, found[column])
             if column in found and np.count_nonzero(found[column] == BLANK) == cells[column].null_count()
-            else _factorized(cells[column], self.names[column])
+            else factorized(cells[column], self.names[column])
             for column, states in wanted.items()
         ]
 
@@ -177,72 +181,6 @@ class Table:
         renamed = {old: new for old, new in zip(self.names, names, strict=True) if old != new}
         frame = self.frame.rename(renamed) if renamed else self.frame
         return frame.hstack(more) if self.names else type(frame)(more)
-
-
-def _distinct_texts(cells: Sequence[pl.Series], columns: Sequence[int]) -> dict[int, tuple[str, ...]]:
-    """What to expect in each of these columns that holds text: its categories, or what occurs in it."""
-    import polars as pl
-
-    found = {c: tuple(kind.categories) for c in columns if isinstance(kind := cells[c].dtype, pl.Enum)}
-    if texts := [cells[c] for c in columns if isinstance(cells[c].dtype, pl.String | pl.Categorical)]:
-        distinct = pl.all().drop_nulls().unique(maintain_order=True).head(_MOST_CAST).implode()
-        lists = pl.DataFrame(texts).select(distinct).row(0, named=True)
-        found |= {int(name): tuple(own) for name, own in lists.items() if len(own) < _MOST_CAST}
-    return found
-
-
-def _cast(cells: Any, states: tuple[str, ...]) -> Any:
-    """The codes of a column or an expression, with BLANK for any other text."""
-    return cells.cast(_enum(states), strict=False).to_physical().cast(_signed(states)).fill_null(BLANK)
-
-
-def _cast_alone(cells: pl.Series, states: tuple[str, ...]) -> Any:
-    if (found := cells.cast(_enum(states), strict=False)).null_count():
-        return _cast(found, states).to_numpy()
-    return found.to_physical().to_numpy().astype(code_type(len(states)))
-
-
-def _few_integers(values: Array) -> Encoded | None:
-    """Whole numbers that lie close together need no hashing."""
-    if values.dtype.kind not in "iu" or not len(values):
-        return None
-    low, high = int(values.min()), int(values.max())
-    if high - low > len(values) or high >= 2**63:
-        return None
-    offsets = np.subtract(values, low, dtype=np.intp, casting="unsafe")
-    found = np.bincount(offsets) > 0
-    kind = code_type(int(found.sum()))
-    codes = offsets.astype(kind) if found.all() else (found.cumsum() - 1).astype(kind).take(offsets)
-    return (np.flatnonzero(found) + low).tolist(), codes
-
-
-def _signed(states: Sequence[Any]) -> Any:
-    return getattr(sys.modules["polars"], code_type(len(states)).name.title())
-
-
-def _factorized(column: pl.Series, name: str) -> Encoded:
-    import polars as pl
-
-    if column.null_count() == len(column):
-        return (), np.full(len(column), BLANK, np.int8)
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
-        raise BayesNetError(
-            f"The column {quoted(name)} holds {column.dtype}. Give one state in each cell, "
-            "as text, a number or a boolean."
-        )
-    if (
-        column.dtype.is_integer()
-        and column.dtype.base_type() not in (pl.Int128, pl.UInt128)
-        and not column.null_count()
-        and (found := _few_integers(column.to_numpy()))
-    ):
-        return found
-    column = column.fill_nan(None) if column.dtype.is_float() else column
-    distinct = column.unique(maintain_order=True).drop_nulls()
-    # NumPy's floats print as they were typed, whatever their width.
-    states = list(distinct.to_numpy()) if column.dtype.is_float() else distinct.to_list()
-    codes = column.replace_strict(distinct, range(len(states)), default=BLANK, return_dtype=_signed(states))
-    return states, codes.to_numpy()
 
 
 class ArrowTable(Table):
@@ -311,7 +249,7 @@ class PandasTable(Table):
         return PandasTable((cells if rows is None else cells.iloc[rows]).to_frame())
 
     def numbers(self, column: int, bins: Bins | None = None) -> Array:
-        return pandas_numbers(_readable(self._cells(column)))
+        return pandas_numbers(readable(self._cells(column)))
 
     def _cells(self, column: int) -> Any:
         if column < len(self.names):
@@ -325,7 +263,7 @@ class PandasTable(Table):
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             hashed = sum(cells[column].dtype != "category" for column in wanted)
             each = pool.map if len(self.frame) >= _WORTH_THREADS and hashed > 1 else map
-            return list(each(_pandas_factorized, [cells[column] for column in wanted], wanted.values()))
+            return list(each(pandas_factorized, [cells[column] for column in wanted], wanted.values()))
 
     def extended(self, names: Sequence[Any], added: Mapping[str, Array]) -> Any:
         import pandas as pd
@@ -352,38 +290,6 @@ class PandasTable(Table):
         joined = pd.concat([frame, more], axis=1)
         joined.attrs = frame.attrs
         return joined.rename_axis(columns=frame.columns.name)
-
-
-def _readable(column: Any) -> Any:
-    import pandas as pd
-
-    if str(column.dtype).startswith("string_view"):  # which pandas can hold, but hardly read
-        return pd.Series(import_module("pyarrow").array(column.array).to_pylist(), dtype=object)
-    return column
-
-
-def _pandas_factorized(column: Any, expected: tuple[str, ...]) -> Encoded:
-    import pandas as pd
-
-    column = _readable(column)
-    if column.dtype == "category":
-        states = tuple(np.asarray(column.array.categories))
-        return expected if states == expected else states, column.array.codes
-    if isinstance(column.dtype, np.dtype) and (found := _few_integers(column.to_numpy())):
-        return found
-    try:
-        codes, distinct = column.array.factorize()
-        mixed = column.dtype == object and not all(isinstance(value, str) for value in distinct)
-    except TypeError, NotImplementedError:
-        mixed = True
-    if mixed:
-        # Python holds True and 1 equal, though they are different labels, and cannot hash a list.
-        cells = pd.Series(list(column.array), dtype=object)
-        codes, distinct = cells.map(str, na_action="ignore").array.factorize()
-    states = tuple(np.asarray(distinct))
-    order = expected if set(states) == set(expected) else states
-    positions = {state: position for position, state in enumerate(order)}
-    return order, np.array([*map(positions.get, states), BLANK], code_type(len(order))).take(codes)
 
 
 def is_in_memory(frame: Any) -> bool:
@@ -427,57 +333,3 @@ def tables_of(frame: Any) -> Iterator[Table]:
             yield PandasTable(partition.compute())
     else:
         yield table_of(frame)
-
-
-def _gaps(codes: Array) -> Array:
-    return np.flatnonzero(codes == BLANK) if codes.min(initial=0) == BLANK else codes[:0]
-
-
-def lazily(frames: Callable[[int | None], Iterable[pl.DataFrame]], schema: Any) -> pl.LazyFrame:
-    """A lazy frame of the `frames`, which are told how many rows are wanted, if not all."""
-    from polars.io.plugins import register_io_source
-
-    def batches(columns: list[str] | None, predicate: Any, most: int | None, _size: object) -> Iterator[Any]:
-        for frame in frames(most):
-            frame = frame if most is None else frame.head(most)
-            frame = frame if predicate is None else frame.filter(predicate)
-            yield frame if columns is None else frame[:, columns]
-
-    return register_io_source(batches, schema=schema)
-
-
-def frame_maker(backend: str, states: Mapping[str, tuple[str, ...] | Array]) -> Callable[[Any], Any]:
-    """A function from codes to a frame of this library. Labels make a categorical column.
-
-    Numbers do not, and BLANK makes a null.
-    """
-    if backend == "polars":
-        pl = require("polars", "data")
-        kinds = {n: pl.Series(s, dtype=_enum(s) if isinstance(s, tuple) else None) for n, s in states.items()}
-        return lambda codes: pl.DataFrame(
-            {
-                name: kind[own].scatter(gaps, None) if len(gaps := _gaps(own)) else kind[own]
-                for (name, kind), own in zip(kinds.items(), codes, strict=True)
-            }
-        )
-    library = frame_library(backend)
-    if backend == "pandas":
-        make, categorical = partial(library.DataFrame, copy=False), library.Categorical.from_codes
-
-        def numbers(own: Array, values: Array) -> Any:
-            return library.array(values).take(own, allow_fill=True) if len(_gaps(own)) else values.take(own)
-    else:
-        make = library.table
-
-        def categorical(own: Array, values: list[str]) -> Any:
-            return library.DictionaryArray.from_arrays(own, values, mask=own == BLANK)
-
-        def numbers(own: Array, values: Array) -> Any:
-            return library.array(values.take(own), mask=own == BLANK)
-
-    return lambda codes: make(
-        {
-            name: categorical(own, list(values)) if isinstance(values, tuple) else numbers(own, values)
-            for (name, values), own in zip(states.items(), codes, strict=True)
-        }
-    )
