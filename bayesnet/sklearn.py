@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from decimal import Decimal
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
 from bayesnet.cases.arguments import whole_number
+from bayesnet.cases.weights import are_shares
 from bayesnet.data.dataset import BLANK, code_type
 from bayesnet.extras import require
 from bayesnet.inference.batch import case_posteriors
@@ -16,6 +19,8 @@ from bayesnet.learning.columns import Column, Labelled, Reading, coded, column_o
 from bayesnet.learning.learner import Asked, from_columns
 from bayesnet.model.conditionals import Array
 from bayesnet.model.domains import Domain, domain_of
+from bayesnet.model.labels import Labels
+from bayesnet.model.recipes import METHODS
 from bayesnet.model.values import is_missing, name_of
 from bayesnet.network import Network, engine_of
 from bayesnet.progress import unwatched
@@ -26,6 +31,8 @@ require("sklearn", "sklearn")
 from sklearn.base import BaseEstimator, ClassifierMixin  # noqa: E402
 from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data  # noqa: E402
+
+_FEW_CODES = 10  # so many whole numbers get a bin each
 
 
 class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -63,24 +70,30 @@ class BayesNetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         weights = None if sample_weight is None else _weights(sample_weight, len(X))
         self.classes_, classes = np.unique(y, return_inverse=True)
         if weights is not None:
+            if are_shares(weights.sum(), rows := np.count_nonzero(weights)):  # as in boosting
+                weights = weights * (rows / weights.sum())
             X, classes, weights = X[weights > 0], classes[weights > 0], weights[weights > 0]
         cases = len(X) if weights is None else weights.sum()
         count = usual_count(cases) if self.bins is None else whole_number(self.bins, "bins", least=2)
         names = [*map(str, getattr(self, "feature_names_in_", (f"x{n}" for n in range(X.shape[1]))))]
-        found = [_column(name, X[:, n], weights, count, orders.get(n)) for n, name in enumerate(names)]
+        found = [
+            _column(name, X[:, n], weights, count, self.bins is None, orders.get(n))
+            for n, name in enumerate(names)
+        ]
         self._used = [n for n, own in enumerate(found) if own]
         states = tuple(map(name_of, self.classes_))
         target = Column(spare(label, names), domain_of(states), classes.astype(code_type(len(states))))
         columns = [*filter(None, found), target]
-        is_search = self.arrows in ("greedy", "thorough")
+        arrows = METHODS[Labels(METHODS).position(self.arrows, "a kind of arrows")]
+        is_search = arrows in ("greedy", "thorough")
         asked = Asked(
-            None if is_search else self.arrows,
+            None if is_search else arrows,
             target.name,
-            self.arrows if is_search else None,
+            arrows if is_search else None,
             max_parents=self.max_parents if is_search else None,
             seed=self.random_state if isinstance(self.random_state, int | np.integer) else 0,
         )
-        counts = {own.name: count for own in columns if own.numbers is not None}
+        counts = {own.name: max(count, len(own.domain.names)) for own in columns if own.numbers is not None}
         self.network_ = Network(*from_columns(columns, weights, asked, counts, unwatched))
         return self
 
@@ -122,12 +135,16 @@ def _categories(X: Any) -> dict[int, Sequence[Any]]:
 
 
 def _numbers(cells: Array) -> Array | None:
-    """The cells as floats, unless some are text or booleans."""
+    """The cells as floats, if they are all numbers."""
     if cells.dtype.kind in "fiu":
         return cells if cells.dtype.kind == "f" else cells.astype(float)
-    if cells.dtype != object or any(isinstance(cell, str | bool | np.bool_) for cell in cells):
+    if cells.dtype != object or not all(map(_is_number, cells)):
         return None
     return np.array([np.nan if is_missing(cell) else float(cell) for cell in cells])
+
+
+def _is_number(cell: Any) -> bool:
+    return (isinstance(cell, Real | Decimal) and not isinstance(cell, bool)) or is_missing(cell)
 
 
 def _labelled(cells: Array, order: Sequence[Any] = ()) -> Labelled:
@@ -139,13 +156,15 @@ def _labelled(cells: Array, order: Sequence[Any] = ()) -> Labelled:
 
 
 def _column(
-    name: str, cells: Array, weights: Array | None, count: int, order: Sequence[Any] | None
+    name: str, cells: Array, weights: Array | None, count: int, may_grow: bool, order: Sequence[Any] | None
 ) -> Column | None:
     if order is None and (numbers := _numbers(cells)) is not None:
-        domain = binned(numbers, weights, count)
+        values = np.unique(numbers[np.isfinite(numbers)]) if may_grow else numbers[:0]
+        is_code = count < len(values) <= _FEW_CODES and not (values % 1).any()
+        domain = binned(numbers, weights, len(values) if is_code else count)
         return Column(name, domain, coded(domain, numbers), numbers) if not np.isnan(numbers).all() else None
     kind = "" if order is None else "categories"
-    reading = Reading(name, "row {}".format, weights, None, False, kind, None, count, keeps=len(cells))
+    reading = Reading(name, "row {}".format, weights, frozenset(), False, kind, None, count, keeps=len(cells))
     if order is not None and cells.dtype.kind == "f":  # the array has turned whole numbers into floats
         order = [*map(float, order)]
     return column_of([_labelled(cells, order or ())], reading)

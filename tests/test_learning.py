@@ -126,7 +126,7 @@ def test_many_states_and_many_rows_are_counted_alike():
     frame = pl.DataFrame(
         {"A": [f"a{n}" for n in a], "B": a % 3, "C": (a % 3 + (random.random(len(a)) < 0.2)) % 3}
     )
-    assert bn.learn(frame).fit_report.score == pytest.approx(best_of_all_graphs(frame))
+    assert bn.learn(frame, bins={"A": 0}).fit_report.score == pytest.approx(best_of_all_graphs(frame))
 
 
 @pytest.mark.parametrize("count", [4, 11])

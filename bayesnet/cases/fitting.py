@@ -13,7 +13,7 @@ from bayesnet.cases.em import Climb
 from bayesnet.cases.estimating import Settings, estimate
 from bayesnet.cases.fit_report import FitReport
 from bayesnet.cases.matching import Matcher, texts
-from bayesnet.cases.weights import Weights
+from bayesnet.cases.weights import SHARES, Weights, are_shares
 from bayesnet.data.frames import Table, is_a, is_in_memory, table_of
 from bayesnet.data.reading import read_tables
 from bayesnet.display import quoted
@@ -84,6 +84,9 @@ def fit(engine: Engine, source: Source, settings: Settings, only: Any = None) ->
         reader = _Reader(engine, first, source, wanted)
         tallied = reader.on_dask(source.cases) if distributed else total(map(reader, tables))
         reader.matcher.warn()
+        is_swamped = settings.pseudocount != 0 and not settings.updates
+        if is_swamped and source.weights is not None and are_shares(tallied.weight, tallied.rows):
+            warn(f"{SHARES} As they are, the prior counts outweigh them.")
         engine, report = fitted(engine, reader.tallier, tallied, settings, source.progress)
         report = replace(report, unused_columns=reader.unused)
     return engine, replace(report, skipped=tuple(skipped))

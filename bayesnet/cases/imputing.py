@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
-from bayesnet.cases.predicting import best_states
+from bayesnet.cases.predicting import best_states, spellings
 from bayesnet.cases.scoring import RESULTS_AT_ONCE, Scorer, applied
 from bayesnet.data.dataset import BLANK, Place
 from bayesnet.data.filling import filled
 from bayesnet.data.frames import Table
-from bayesnet.data.options import find_label
 from bayesnet.inference.batch import case_posteriors
 from bayesnet.inference.engine import Engine
+from bayesnet.model.bins import Bins
 from bayesnet.model.conditionals import Array
-from bayesnet.model.domains import Domain
 from bayesnet.model.graph import Model
 
 
@@ -42,7 +42,7 @@ class _Imputer(Scorer):
         kinds, changes = table.kinds(), {}
         for place, (v, column) in enumerate(self.matcher.columns.items()):
             if is_wanted[place]:
-                values = _values(model.variables[v].domain, kinds[column], table, column)
+                values = _values(model, v, kinds[column], table, column)
                 changes[column] = values, np.where(blank[place], best[place], BLANK)
         return filled(table, changes)
 
@@ -80,37 +80,34 @@ def _among(table: Table, rows: Array) -> Place:
     return lambda row: table.place(int(rows[row]))
 
 
-def _values(domain: Domain, kind: str, table: Table, column: int) -> list[Any]:
+def _values(model: Model, v: int, kind: str, table: Table, column: int) -> list[Any]:
     """What stands for each state in a column of this kind: a number, a boolean, or text as spelt there."""
+    domain = model.variables[v].domain
     truths = [domain.find(True), domain.find(False)] if len(domain.names) == 2 and not domain.bins else [None]
     if kind in ("float", "integer", "empty") and domain.bins:
-        return [
-            _inside(low, high, kind == "integer", domain, state)
-            for state, (low, high) in enumerate(domain.bins.spans())
-        ]
+        numbers = [*(model.recipe.medians.get(model.labels.names[v], ()) if model.recipe else ())]
+        if [*map(domain.find, numbers)] != [*range(len(domain.names))]:
+            numbers = [_inside(domain.bins, state, kind == "integer") for state in range(len(domain.names))]
+        return [int(own) if kind == "integer" and own.is_integer() else own for own in numbers]
     if kind in ("float", "integer", "empty") and domain.numbers:
         return [int(own) if own.denominator == 1 else float(own) for own in domain.numbers]
     is_used = kind != "float" or not np.isnan(table.numbers(column)).all()
     if None not in truths and kind in ("float", "integer", "truth") and is_used:
         return [(int if kind != "truth" else bool)(state == truths[0]) for state in range(2)]
-    values: list[Any] = [*domain.names]
-    if kind in ("text", "category", "other") and not domain.bins:
-        for value in reversed(table.dataset({column: ()}).states[0]):
-            if (state := find_label(domain, value)) is not None:
-                values[state] = value
-    return values
+    return spellings(domain, table, column) if kind in ("text", "category", "other") else [*domain.names]
 
 
-def _inside(low: Any, high: Any, is_whole: bool, domain: Domain, state: int) -> float:
-    """The middle of a bin. One without end counts as being as wide as the others are on average."""
-    assert domain.bins is not None
-    edges = [float(edge) for edge in domain.bins.edges if math.isfinite(edge)] or [0.0]
-    width = (edges[-1] - edges[0]) / (len(edges) - 1) if edges[-1] > edges[0] else abs(edges[0]) / 2 or 1.0
-    ends = [max(float(low), edges[0] - width), min(float(high), edges[-1] + width)]
-    ends[0] = max(ends[0], 0) if edges[0] > 0 else ends[0]  # what starts above 0 seldom goes below it
-    middle = float(f"{sum(ends) / 2:.15g}")
-    whole = [own for own in (math.floor(middle), math.ceil(middle)) if is_whole and domain.find(own) == state]
-    return whole[0] if whole else middle
+def _inside(bins: Bins, state: int, is_whole: bool) -> float:
+    """The middle of a bin. Of one without end nothing is known but its edge, so it stays next to that."""
+    low, high = map(float, bins.spans()[state])
+    if math.isfinite(middle := float(f"{(low + high) / 2:.15g}")):
+        choices = [middle]
+    else:
+        edge = Decimal(repr(next(filter(math.isfinite, (low, high)), 0.0))).normalize()
+        step = Decimal(10) ** min(0, int(edge.as_tuple().exponent))
+        choices = [float(edge), float(edge - step), float(edge + step)]
+    wholes = [float(own) for near in choices for own in (math.floor(near), math.ceil(near)) if is_whole]
+    return next((own for own in wholes + choices if bins.locate(np.array([own]))[0] == state), choices[0])
 
 
 def impute(engine: Engine, frame: Any, blank: Any, ignore: Any) -> Any:

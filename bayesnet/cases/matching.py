@@ -123,6 +123,10 @@ class Matcher:
             error.remedy += f". If it means unobserved, empty the cell, or give {option}."
         elif (variable.domain.bins or variable.domain.numbers) and _has_marks(value):
             error.remedy = "Write numbers with a decimal point, and with nothing between the thousands."
+        elif self._model.recipe and variable.domain.numbers and numeral(str(value)) is not None:
+            error.remedy += (
+                f". For it to take any number, learn it with {flag('bins', f'{variable.name}=4')}."
+            )
         elif table.advice and not error.suggestions:
             error.remedy += f". {table.advice}"
         raise error

@@ -16,6 +16,16 @@ from bayesnet.model.values import is_several
 _MOST = 1e15
 
 
+SHARES = (
+    "The weights add up to less than two cases, so they look like shares. A weight is a number of cases: "
+    "multiply them by the size of the sample."
+)
+
+
+def are_shares(total: float, rows: int | np.integer) -> bool:
+    return bool(0 < total < 2 < rows)
+
+
 class Weights:
     """From the column that `written` names, or from a number for each row of a frame in memory.
 

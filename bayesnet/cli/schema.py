@@ -101,7 +101,7 @@ _VARIABLE = _record(
         "Declares this many copies, named Name_1, Name_2 and so on.",
     ),
     counts=(
-        _any(_NUMBER, _list(_NUMBER)),
+        _any(_AMOUNTS),
         "The cases behind each row, to which update adds. fit writes them.",
     ),
     first=(_any(_TEXT, {"type": "object"}), "The definition at step 1, where previous(Name) has no value."),

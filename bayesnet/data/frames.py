@@ -111,7 +111,7 @@ class Table:
 
     def orders(self, columns: Sequence[int]) -> list[str]:
         """For each, `categories` if it lists its values in an order, `scale` if that ranks them, or empty."""
-        kinds = [*self._types()]
+        kinds = [*self._types(), *(self._cells(c).dtype for c in columns if c >= len(self.names))]
         declared = {c: str(kinds[c])[:10].startswith(("category", "dictionary", "Enum")) for c in columns}
         return [
             "scale" if getattr(kinds[c], "ordered", False) else "categories" * declared[c] for c in columns
@@ -308,9 +308,10 @@ def table_of(frame: Any) -> Table:
         return PandasTable(frame)
     if is_a(frame, "pyarrow", "Table", "RecordBatch"):
         return ArrowTable(frame)
+    for_files = " For a file, call score_file or track_file." * isinstance(frame, str | os.PathLike)
     raise BayesNetError(
         f"The cases are a {type(frame).__name__}. Give a pandas, polars or pyarrow frame, such as "
-        "polars.DataFrame(rows). For a file, call score_file or track_file."
+        f"polars.DataFrame(rows).{for_files}"
     )
 
 

@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -14,18 +15,19 @@ from bayesnet.display import quoted
 from bayesnet.errors import InvalidNetworkError
 from bayesnet.formats.writing import has_plain_bins, row_lists, spells_bins
 from bayesnet.language.builder import FORMAT_VERSION
-from bayesnet.language.declarations import FIRST_KEYS
+from bayesnet.language.declarations import FIRST_KEYS, GATES, UTILITIES
 from bayesnet.language.ranges import is_short
 from bayesnet.model.conditionals import ROW_TOLERANCE, Array, Table
 from bayesnet.model.domains import YES_NO
 from bayesnet.model.gates import NoisyMax, NoisyOr
 from bayesnet.model.graph import Model
 from bayesnet.model.utilities import Utility
-from bayesnet.model.values import number_text
+from bayesnet.model.values import number_text, numeral
 from bayesnet.model.variable import Variable
 
 _MOST_NAMED_ENTRIES = 4  # a longer row is a list
 _MOST_LEVELS = 30  # a deeper table is a flat list of rows
+_NUMERIC_KEYS = ("parameters", "prior", "probability", "table", *GATES, *UTILITIES, "counts")
 _LONGEST_KEY = 1000  # YAML's own limit is 1,024
 
 
@@ -45,7 +47,7 @@ def scenario_data(model: Model) -> Section:
         "source": model.source,
         "parameters": model.written_parameters and Section(model.written_parameters.items()),
         "variables": Section(_declarations(model)),
-        "learnt": model.recipe and _fields(model.recipe.written()),
+        "learnt": model.recipe and (recipe := model.recipe.written()) and _fields(recipe),
         "questions": [_fields(each) if isinstance(each, dict) else each for each in model.questions],
     }
     return Section((key, value) for key, value in fields.items() if value)
@@ -54,17 +56,33 @@ def scenario_data(model: Model) -> Section:
 def scenario_dict(model: Model) -> dict[str, Any]:
     """The same as dicts, lists, text and numbers that share nothing with the model."""
 
-    def plain(value: Any) -> Any:
+    # A file's numbers are kept as text, as are states that look like numbers.
+    names = {state for own in model.variables for state in own.states}
+
+    def plain(value: Any, is_number: bool = False) -> Any:
         if isinstance(value, Section | Mapping):
-            return {
-                key: plain(part)
-                for key, part in (value.pairs if isinstance(value, Section) else value.items())
-            }
+            pairs = value.pairs if isinstance(value, Section) else value.items()
+            return {key: plain(part, is_number) for key, part in pairs}
         if is_nested(value):
-            return [part if type(part) is float else plain(part) for part in as_list(value)]
+            return [part if type(part) is float else plain(part, is_number) for part in as_list(value)]
+        if is_number and type(value) is str and (number := _number(value)) is not None:
+            return number if value not in names or text_of(number) == value else value
         return value if value is None or type(value) in (str, float, int, bool) else text_of(value)
 
-    return dict(plain(scenario_data(model)))
+    def keyed(fields: Section) -> dict[str, Any]:
+        return {key: plain(part, key in _NUMERIC_KEYS) for key, part in fields.pairs}
+
+    data = dict(scenario_data(model).pairs)
+    variables = {name: keyed(body) for name, body in data["variables"].pairs}
+    return keyed(Section((data | {"variables": None}).items())) | {"variables": variables}
+
+
+def _number(text: str) -> float | None:
+    """The int or float that stands for just what this decimal does."""
+    if (exact := numeral(text)) is None or not -1e15 < exact < 1e15:
+        return None
+    number = int(exact) if text.lstrip("-").isdigit() else float(exact)
+    return number if numeral(repr(number)) == exact else None
 
 
 def _fields(fields: Mapping[str, Any]) -> Section:
@@ -96,8 +114,27 @@ def _written(own: Variable | Utility, model: Model) -> Mapping[str, Any]:
         return own.declaration.body
     if isinstance(own, Utility):
         return _amounts(own, model)
-    body = _body(own, [model.variables[model.labels.positions[parent]] for parent in own.parents])
-    return body if own.counts is None else body | {"counts": own.counts.tolist()}
+    parents = [model.variables[model.labels.positions[parent]] for parent in own.parents]
+    return _body(own, parents) | {"counts": _counts(own, parents)}
+
+
+def _counts(variable: Variable, parents: list[Variable]) -> Any:
+    if variable.counts is None:
+        return None
+    counts = (int(own) if own.is_integer() and own < 2**53 else own for own in variable.counts.tolist())
+    if parents and isinstance(variable.conditional, NoisyMax):
+        return {
+            "leak": next(counts),
+            "causes": {p.name: dict(zip(p.states, counts, strict=False)) for p in parents},
+        }
+    if len(parents) > _MOST_LEVELS:
+        return [*counts]
+    last = parents[-1].states if parents else ()
+    return (
+        _levels(parents[:-1], (dict(zip(last, counts, strict=False)) for _ in repeat(0)))
+        if last
+        else next(counts)
+    )
 
 
 def _amounts(utility: Utility, model: Model) -> dict[str, Any]:

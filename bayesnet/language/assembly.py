@@ -6,10 +6,9 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from bayesnet.display import listed, printable, quoted
 from bayesnet.errors import InvalidNetworkError, warn
+from bayesnet.language.counts import read_counts
 from bayesnet.language.declarations import (
     MAX_VARIABLES,
     UTILITIES,
@@ -18,12 +17,10 @@ from bayesnet.language.declarations import (
     read_body,
     signature,
 )
-from bayesnet.language.expressions.syntax import Expression
-from bayesnet.language.fields import at, flag, text, wrong_shape
+from bayesnet.language.fields import at, flag, text
 from bayesnet.language.kinds import Kinds
-from bayesnet.language.numbers import NumberReader, read_number
+from bayesnet.language.numbers import NumberReader
 from bayesnet.language.states import meant_domain
-from bayesnet.model.conditionals import Array, Conditional
 from bayesnet.model.domains import Domain
 from bayesnet.model.graph import Model, parents_first
 from bayesnet.model.labels import Labels
@@ -60,30 +57,9 @@ def made(
     declaration = Declaration(
         own.name, own.body, parameters, frozenset(shaping) if domain else parameters, overflow
     )
-    notes = (
-        title,
-        description,
-        declaration,
-        unit,
-        _counts(own, built.conditional) if "counts" in own.body else None,
-    )
+    counts = read_counts(own, built.conditional, kinds.axes(parents)) if "counts" in own.body else None
+    notes = title, description, declaration, unit, counts
     return Variable(own.name, built.domain, parents, built.conditional, *notes)
-
-
-def _counts(own: Signature, conditional: Conditional) -> Array:
-    """The cases behind each row. One number stands for them all."""
-    written, height = own.body["counts"], len(conditional.rows)
-    with at("variables", own.name, "counts"):
-        if not conditional.estimated:
-            raise InvalidNetworkError(
-                f"a {conditional.kind} is not learnt, so it has no counts", "Leave them out."
-            )
-        numbers = written if isinstance(written, list | np.ndarray) else [written] * height
-        counts = np.array([-1 if isinstance(n, Expression) else float(n) for n in map(read_number, numbers)])
-        if len(counts) != height or counts.min() < 0:
-            expected = f"a number of cases, 0 or more, for each of {height:,} rows"
-            raise wrong_shape(written, expected, "Leave out counts, or fit the network again.")
-    return counts
 
 
 class Builder:

@@ -16,13 +16,14 @@ from bayesnet.language.questions import read_question
 from bayesnet.language.renaming import RenamedBody, renamed_words
 from bayesnet.model.graph import Model
 from bayesnet.model.labels import Labels
-from bayesnet.model.recipes import about_arrows
+from bayesnet.model.recipes import Recipe, about_arrows
 from bayesnet.model.time import previous
 from bayesnet.model.utilities import Utility
 from bayesnet.model.variable import Variable
 
 Data = dict[str, Any]
 
+_NOTES = ("title", "description", "unit")
 _NAMING = ("ask", "given", "likelihood", "do", "had", "hypothesis", "versus", "expect")
 
 
@@ -44,11 +45,11 @@ def with_variables(model: Model, data: Data, changes: Any) -> Model:
             } | body
         elif old:
             inherited[name] = _shape(model, name, old, body)
+            body = {key: old[key] for key in _NOTES if key in old} | body
         declared[name] = body
-    _forget_arrows(data, written)
     while True:
         try:
-            return _with_valid_questions(model, data)
+            return _with_valid_recipe(model, _with_valid_questions(model, data))
         except InvalidNetworkError as error:
             # A table that makes no sense alone is meant for the parents and states that were there.
             name = str(error.path[1]) if len(error.path) > 1 else ""
@@ -87,7 +88,7 @@ def without(model: Model, data: Data, names: Iterable[Any]) -> Model:
                 path=("variables", _stem(own)),
             )
     data["variables"] = {name: body for name, body in data["variables"].items() if name not in gone}
-    _forget_arrows(data, gone)
+    _rename_recipe(data, {name: name for name in model.labels.names if name not in gone})
     return _with_valid_questions(model, data)
 
 
@@ -158,25 +159,43 @@ def _renamed_question(question: Any, names: Mapping[str, str], labels: Labels, m
 
 
 def _rename_recipe(data: Data, names: Mapping[str, str]) -> None:
+    """Variables that are not among the `names` are forgotten."""
     if not (recipe := data.get("learnt")):
         return
     before = about_arrows(recipe.get("unoriented", ()))
     for key in recipe.keys() & {"require", "forbid", "unoriented"}:
-        recipe[key] = [[names.get(name, name) for name in pair] for pair in recipe[key]]
-    if "target" in recipe:
-        recipe["target"] = names.get(recipe["target"], recipe["target"])
-    if "bins" in recipe:
-        recipe["bins"] = {names.get(name, name): count for name, count in recipe["bins"].items()}
+        recipe[key] = [[names[a], names[b]] for a, b in recipe[key] if a in names and b in names]
+    for key in recipe.keys() & {"bins", "medians"}:
+        recipe[key] = {names[name]: value for name, value in recipe[key].items() if name in names}
+    if target := names.get(recipe.pop("target", "")):
+        recipe["target"] = target
+    elif recipe.get("arrows") == "naive":
+        del recipe["arrows"]
     data["description"] = data.get("description", "").replace(
         before, about_arrows(recipe.get("unoriented", ()))
     )
 
 
-def _forget_arrows(data: Data, changed: Iterable[str]) -> None:
-    """Once its variables are edited, learning a network again would no longer give its arrows."""
-    if recipe := data.pop("learnt", None):
-        bins = {name: count for name, count in recipe.get("bins", {}).items() if name not in changed}
-        data["learnt"] = {"bins": bins} if bins else None
+def _with_valid_recipe(old: Model, new: Model) -> Model:
+    """Folds must not learn again what has been set by hand: edges, or the arrows of an edited network."""
+    if recipe := new.recipe:
+        before = {own.name: own for own in old.variables}
+        alike = {
+            own.name for own in new.variables if own.name in before and _has_states_of(own, before[own.name])
+        }
+        is_learnt = not new.utilities and all(
+            own.name in alike and own.counts is not None and own.parents == before[own.name].parents
+            for own in new.variables
+        )
+        bins, medians = (
+            {name: own[name] for name in own if name in alike} for own in (recipe.bins, recipe.medians)
+        )
+        new.recipe = (recipe if is_learnt else Recipe())._replace(bins=bins, medians=medians)  # type: ignore[arg-type]
+    return new
+
+
+def _has_states_of(one: Variable, other: Variable) -> bool:
+    return {*one.states} == {*other.states}
 
 
 def _with_valid_questions(old: Model, data: Data) -> Model:

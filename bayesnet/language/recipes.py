@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 from bayesnet.language.declarations import read_count
@@ -9,7 +10,9 @@ from bayesnet.language.fields import at, find, find_variable, known_keys, mappin
 from bayesnet.language.numbers import NumberReader
 from bayesnet.model.labels import Labels
 from bayesnet.model.recipes import METHODS, Pairs, Recipe
+from bayesnet.model.values import numeral
 
+_LARGEST = sys.float_info.max
 _KEYS = Labels(Recipe._fields)
 
 
@@ -39,8 +42,18 @@ def read_recipe(written: Any, variables: Labels) -> Recipe:
             elif key == "bins":
                 counts = mapping(value, "a number of bins for each variable", "{Age: 5}")
                 found[key] = {name(own): read_count(count, own, reader) for own, count in counts.items()}
+            elif key == "medians":
+                lists = mapping(value, "a list of numbers for each variable", "{Age: [12, 40, 71]}")
+                found[key] = {name(own): _numbers(numbers) for own, numbers in lists.items()}
             elif key in ("max_parents", "seed"):
                 found[key] = 0 if str(value) == "0" else read_count(value, key, reader)
             else:
                 found[key] = pairs(value)
     return Recipe(**found)
+
+
+def _numbers(written: Any) -> list[float]:
+    numbers = [numeral(str(own)) for own in written] if isinstance(written, list) else [None]
+    if not all(own is not None and -_LARGEST <= own <= _LARGEST for own in numbers):
+        raise wrong_shape(written, "a list of numbers", "Write it like [12, 40, 71].")
+    return [*map(float, numbers)]  # type: ignore[arg-type]

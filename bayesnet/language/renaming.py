@@ -51,11 +51,11 @@ class RenamedBody(Mapping[str, Any]):
 
     @cached_property
     def _body(self) -> dict[str, Any]:
-        body = dict(self._old)
+        body, is_gate = dict(self._old), any(key in self._old for key in GATES)
         for key, value in body.items():
             if key in ("parents", "knowing"):
                 body[key] = [new for name in name_list(value, "parent") for new in self._meant(name)]
-            elif key in (*GATES, "ranked"):
+            elif key in (*GATES, "ranked") or (key == "counts" and is_gate and isinstance(value, dict)):
                 body[key] = {
                     part: {new: own[name] for name in own for new in self._meant(name)}
                     if as_key(part) in ("causes", "weights")

@@ -12,6 +12,7 @@ from bayesnet.model.conditionals import Array
 from bayesnet.model.domains import Domain, domain_of
 
 _MOST_USUAL = 6
+_ENOUGH = 20_000  # cases for a median
 _LEEWAY = 0.05  # of a bin's cases: so far may an edge move to be a rounder number
 
 
@@ -42,6 +43,23 @@ def binned(numbers: Array, weights: Array | None, count: int) -> Domain:
         edges.append(_roundest(Fraction(str(values[low - 1])), Fraction(str(values[high]))))
         start = int(np.clip(values.searchsorted(values.dtype.type(edges[-1])), low, high))
     return with_edges([-math.inf, *edges, math.inf])
+
+
+def medians(numbers: Array, codes: Array, weights: Array | None, count: int) -> list[float]:
+    """A number that each bin did hold, with half of its cases on either side. Nothing if one is empty."""
+    usable, found = np.isfinite(numbers) & (True if weights is None else weights > 0), []
+    for state in range(count):
+        if not len(rows := np.flatnonzero((codes == state) & usable)):
+            return []
+        rows = rows[:: 1 + len(rows) // _ENOUGH]
+        rows = rows[numbers[rows].argsort()]
+        middle = (
+            (len(rows) - 1) // 2
+            if weights is None
+            else (up := weights[rows].cumsum()).searchsorted(up[-1] / 2)
+        )
+        found.append(float(str(numbers[rows[middle]])))
+    return found
 
 
 def with_edges(edges: list[Fraction | float]) -> Domain:

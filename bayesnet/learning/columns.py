@@ -23,6 +23,8 @@ from bayesnet.model.values import is_missing, meaning, name_of, numeral
 
 MOST_STATES = 1000
 _FEW, _FEW_WHOLE = 10, 20  # so many different numbers, or whole numbers, are states
+_MANY = 100  # states
+_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
 _MISSING = re.compile(r"n/?a|nan|null|\?|#[a-z/0]+[!?]?")
 
 
@@ -51,7 +53,7 @@ class Reading(NamedTuple):
     blanks: frozenset[str] | None  # the words that mean unobserved, if any were given
     commas: bool
     order: str  # `categories` or `scale` if its values were declared in their order; otherwise empty
-    bins: int | Domain | None  # what was asked for this column
+    bins: int | Domain | None  # what was asked for this column; 0 makes each value a state
     usual: int  # the number of bins, if it needs them and none was asked
     keeps: int = 0  # so many whole numbers are states in any event
 
@@ -66,17 +68,26 @@ def column_of(parts: Sequence[Labelled | Array], reading: Reading) -> Column | N
     is_dense = len(labelled) < len(parts)
     if not is_dense and (not names or all(own.codes.max(initial=BLANK) == BLANK for own in labelled)):
         return None
-    is_numeric = (
-        is_dense or reading.bins is not None or (not reading.order and _mostly_numbers(names, words, reading))
-    )
+    is_plain = reading.bins is None and not reading.order
+    is_numeric = is_dense or reading.bins or (is_plain and _mostly_numbers(names, words, reading))
+    if reading.bins == 0 and not reading.order and not words:
+        return _with_states(labelled, labels, sorted(names, key=lambda name: (numbers[name], name)), reading)
     if not is_numeric:
         return _with_states(labelled, labels, _in_order(names, reading), reading)
     if words:
         raise _stray(parts, labels, words[0], reading)
     if not is_dense and reading.bins is None and _are_few([*numbers.values()], parts, reading):
-        same = {number: name for name, number in reversed(numbers.items())}  # 1 and 1.0 are one state
-        labels = {value: name and same[numbers[name]] for value, name in labels.items()}
-        return _with_states(labelled, labels, [same[number] for number in sorted(same)], reading)
+        same: dict[Any, list[str]] = {}
+        for name in sorted(names, key=lambda name: (len(name), name)):
+            same.setdefault(numeral(name) or numbers[name], []).append(name)  # 1 and 1.0 are one state
+        if twins := next((own for number, own in same.items() if own[1:] and number % 1), None):
+            warn(
+                f"In the column {quoted(reading.name)}, these became one state: {listed(twins)}. "
+                f"If they are different codes, give {_as_states(reading.name)}."
+            )
+        first = {name: own[0] for own in same.values() for name in own}
+        labels = {value: name and first[name] for value, name in labels.items()}
+        return _with_states(labelled, labels, [same[number][0] for number in sorted(same)], reading)
     cells = [
         np.array([*(numbers.get(labels[v], math.nan) for v in own.values), math.nan]).take(own.codes)
         if isinstance(own, Labelled)
@@ -158,23 +169,22 @@ def _with_states(
 ) -> Column:
     parts, rows = list(parts), sum(len(own.codes) for own in parts)
     cases = rows if reading.weights is None else max(rows, reading.weights.sum())
-    is_unique = len(names) == cases > 8 or len(names) > max(_FEW_WHOLE, cases / 2)
-    if len(names) > MOST_STATES or (is_unique and not reading.keeps):
-        raise no_variable(reading.name, f"has {len(names):,} different values in {rows:,} rows")
+    _check_states(parts, names, rows, cases, reading)
     # Yes and yes are one answer. Other letters may differ for a reason, as in the genotypes Aa and AA.
     spellings: dict[object, list[str]] = {}
     for name in names:
-        spellings.setdefault(meaning(loose(name)), []).append(name)
+        spellings.setdefault(_plain(name), []).append(name)
     is_truth = spellings.keys() <= {"yes", "no"} and not reading.order
     states = [max(own) for own in spellings.values()] if is_truth else names
     positions = (
-        {name: states.index(max(spellings[meaning(loose(name))])) for name in names}
+        {name: states.index(max(spellings[_plain(name)])) for name in names}
         if is_truth
         else {name: state for state, name in enumerate(names)}
     )
     if (
         not is_truth
         and not reading.order
+        and reading.bins is None
         and (twins := next((own for own in spellings.values() if own[1:]), None))
     ):
         warn(
@@ -192,16 +202,51 @@ def _with_states(
     )
 
 
+def _plain(name: str) -> object:
+    return meaning(" ".join(loose(name).split()))
+
+
+def _check_states(
+    parts: Sequence[Labelled], names: list[str], rows: int, cases: float, reading: Reading
+) -> None:
+    count, name = len(names), reading.name
+    if count > MOST_STATES:
+        raise no_variable(name, f"has {count:,} different values in {rows:,} rows")
+    if reading.keeps or reading.bins == 0 or count <= 8:
+        return
+    if reading.order:  # categories that no row has say nothing about the rows
+        count = len({own.values[code] for own in parts for code in np.unique(own.codes) if code != BLANK})
+    elif count > _FEW_WHOLE and all(map(_DATE.match, names)):
+        raise BayesNetError(
+            f"The column {quoted(name)} has {count:,} different dates, and a later date would be none of its "
+            "states. Turn it into a weekday, month or age, or leave it out with "
+            f"{flag('ignore', quoted(name))}."
+        )
+    if count == cases > 8 or count > max(_FEW_WHOLE, cases / 2):
+        raise no_variable(name, f"has {count:,} different values in {rows:,} rows")
+    if count > _MANY and not reading.order:
+        warn(
+            f"The column {quoted(name)} became a variable with {count:,} states. If it is an id or free "
+            f"text, give {flag('ignore', quoted(name))}. If not, {_as_states(name)} says so."
+        )
+
+
+def _as_states(name: str) -> str:
+    return flag("bins", f"{name}=0")
+
+
 def _with_bins(numbers: Array, reading: Reading) -> Column | None:
     filled = numbers[~np.isnan(numbers)]
     if not len(filled):
         return None
     if reading.bins is None and (filled[:100] == filled[:100].round()).all():
-        steps = np.diff(np.sort(filled))
-        if (len(steps) and (steps == 1).all()) or ID.fullmatch(reading.name):
-            raise no_variable(
-                reading.name, "numbers its rows", f"If it is a quantity, give it {flag('bins')}."
-            )
+        steps, remedy = np.diff(filled), f"If it is a quantity, give it {flag('bins')}."
+        if (len(steps) > _FEW_WHOLE and (steps > 0).all()) or (
+            len(steps) and (np.diff(np.sort(filled)) == 1).all()
+        ):
+            raise no_variable(reading.name, "numbers its rows", remedy)
+        if ID.fullmatch(reading.name) or reading.name.startswith("Unnamed: "):
+            raise no_variable(reading.name, "has whole numbers under such a name", remedy)
     domain = (
         reading.bins
         if isinstance(reading.bins, Domain)
@@ -251,5 +296,6 @@ def _stray(
 def no_number(place: str, name: str, word: object) -> BayesNetError:
     return BayesNetError(
         f"{place}, column {quoted(name)}: {quoted(word)} is no number, in a column of numbers. Correct it. "
-        f"If it means unobserved, give {flag('blank', quoted(word))}."
+        f"If it means unobserved, give {flag('blank', quoted(word))}. If the column holds codes, each "
+        f"of them a state, give {_as_states(name)}."
     )

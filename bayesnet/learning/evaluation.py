@@ -122,6 +122,15 @@ class Evaluation(Report):
         if unlabelled := self._about["unlabelled_rows"]:
             yield f"Left out, since {self.target} is blank: {counted(unlabelled, 'row')}."
         yield from (f"Skipped {what}" for what in self._about["skipped"])
+        if relearnt := self._about["relearnt"]:
+            yield f"Learnt anew in each fold, with the default prior counts: {', '.join(relearnt)}."
+        if relearnt and "arrows" not in relearnt:
+            yield "The arrows stayed. If they were chosen by looking at these rows, the figures flatter them."
+        if self._about["rows_were_split"]:
+            yield (
+                "A row counted as so many separate cases as its weight, which could fall in different folds. "
+                "If the weights are those of a survey, divide them by their mean."
+            )
         if self._about["is_fitted"] and not self.folds:
             yield "If the network learnt from these same rows, the figures flatter it. Folds avoid that."
         yield Heading("Confusion")

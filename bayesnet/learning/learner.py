@@ -17,6 +17,7 @@ from bayesnet.cases.fitting import Source, fitted
 from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError, InvalidNetworkError, TooLargeError
 from bayesnet.inference.engine import Engine
+from bayesnet.learning.binning import medians
 from bayesnet.learning.columns import Column
 from bayesnet.learning.equivalence import unoriented
 from bayesnet.learning.filling import Parents, filled
@@ -28,6 +29,8 @@ from bayesnet.model.recipes import Pairs, Recipe, about_arrows
 from bayesnet.model.values import is_several
 from bayesnet.model.variable import Variable
 from bayesnet.progress import Progress, part_of, unwatched
+
+_NAIVE = "The arrows are those of naive Bayes: they are assumed, and do not show cause."
 
 
 class Asked(NamedTuple):
@@ -56,14 +59,21 @@ def from_columns(
 ) -> tuple[Engine, FitReport]:
     """`counts` has the number of bins that was asked for each column whose edges were learnt."""
     names = Labels(own.name for own in columns)
-    recipe = _recipe(asked, names)._replace(bins=counts)
+    middles = {
+        own.name: medians(own.numbers, own.codes, weights, len(own.domain.names))
+        for own in columns
+        if own.numbers is not None
+    }
+    recipe = _recipe(asked, names)._replace(bins=counts, medians=middles)
     if recipe.arrows:
         parents = arrows_for(columns, weights, recipe, part_of(progress, 0, 0.85))
         pairs = ((names.names[a], names.names[b]) for a, b in unoriented(parents))
-        recipe = recipe._replace(unoriented=tuple(pair for pair in pairs if pair not in recipe.require))
+        if recipe.arrows != "naive":
+            recipe = recipe._replace(unoriented=tuple(pair for pair in pairs if pair not in recipe.require))
     else:
         parents = _parents(_pairs(asked.arrows, names, "arrows"), names, "arrows")
-    description = about_arrows(recipe.unoriented) if recipe.arrows else ""
+    is_learnt = recipe.arrows not in ("", "naive")
+    description = about_arrows(recipe.unoriented) if is_learnt else _NAIVE * bool(recipe.arrows)
     model = Model(uniform_variables(columns, parents), description=description, recipe=recipe)
 
     engine = Engine(model)
@@ -78,7 +88,7 @@ def from_columns(
         report,
         score=log_likelihood - math.log(max(report.weight, 1)) / 2 * free,
         arrows=tuple((parent, own.name) for own in model.variables for parent in own.parents),
-        unoriented=recipe.unoriented if recipe.arrows else None,
+        unoriented=recipe.unoriented if is_learnt else None,
         binned=tuple(own.name for own in columns if own.numbers is not None),
     )
 

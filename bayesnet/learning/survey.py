@@ -13,9 +13,10 @@ import numpy as np
 from bayesnet.cases.arguments import layout_options, whole_number
 from bayesnet.cases.fitting import Source
 from bayesnet.cases.matching import texts
-from bayesnet.cases.weights import Weights
+from bayesnet.cases.weights import SHARES, Weights, are_shares
 from bayesnet.data.dataset import BLANK, Place
 from bayesnet.data.frames import Table, is_in_memory
+from bayesnet.data.options import flag
 from bayesnet.data.reading import read_tables
 from bayesnet.display import quoted
 from bayesnet.errors import BayesNetError, InvalidNetworkError
@@ -55,7 +56,10 @@ def surveyed(source: Source, bins: Any, target: Any) -> Survey:
     skipped: list[str] = []
     tables = read_tables(source.cases, layout_options(source.layout), skipped, source.progress)
     first = next(tables)
-    weighing, names = Weights(source.weights, first, is_in_memory(source.cases)), _names(first)
+    weighing = Weights(source.weights, first, is_in_memory(source.cases))
+    # An index mostly names the rows, but that of `groupby(...).size()` holds the cases themselves.
+    is_grouped = [*map(str, first.names)] == weighing.names
+    names = _names(first.names + first.index_names * is_grouped)
     ignored = {names.position(name, "a column to ignore") for name in texts(source.ignore)}
     used = [c for c, name in enumerate(names.names) if c not in ignored and name not in weighing.names]
     if len(used) > MOST_COLUMNS:
@@ -64,11 +68,15 @@ def surveyed(source: Source, bins: Any, target: Any) -> Survey:
         )
     blanks = None if source.blank is None else frozenset(map(loose, texts(source.blank)))
     count, asked = _asked_bins(bins, names)
-    gatherer, weights = _Gatherer(used, blanks), []
+    gatherer, weights = _Gatherer(used, blanks, {c for c, own in asked.items() if own == 0}), []
     for table in chain([first], tables):
         gatherer.add(table)
         weights.append(weighing.of(table))
     joined: Array | None = None if weights[0] is None else np.concatenate(weights)  # type: ignore[arg-type]
+    if joined is not None and are_shares(joined.sum(), np.count_nonzero(joined)):
+        raise BayesNetError(SHARES)
+    if not is_in_memory(source.cases) and not any(map(source.layout.get, ("header_row", "first_row"))):
+        gatherer.refuse_second_header()
     count = count or usual_count(gatherer.rows if joined is None else joined.sum())
     columns, counts = [], {}
     for c, order in zip(used, first.orders(used), strict=True):
@@ -83,12 +91,14 @@ def surveyed(source: Source, bins: Any, target: Any) -> Survey:
     if not columns or (joined is not None and not joined.any()):
         raise BayesNetError("The table has no case to learn from. Give it a column and a row at least.")
     kept = {own.name for own in columns}.union(weighing.names)
-    unused = tuple(name for name in names.names if name not in kept)
+    unused = tuple(
+        name for name in dict.fromkeys([*names.names, *map(str, first.index_names)]) if name not in kept
+    )
     return Survey(columns, joined, gatherer.place, counts, unused, tuple(skipped))
 
 
-def _names(table: Table) -> Labels:
-    names = [str(name).strip() for name in table.names]
+def _names(written: list[Any]) -> Labels:
+    names = [str(name).strip() for name in written]
     for name, count in Counter(names).items():
         if count > 1 or not name:
             problem = f"has {count} columns named {quoted(name)}" if name else "has a column without a name"
@@ -120,14 +130,15 @@ def _asked_bins(written: Any, names: Labels) -> tuple[int, dict[int, int | Domai
             )
         except InvalidNetworkError as error:
             raise BayesNetError(f"The bins of {quoted(name)}: {error.problem}. {error.remedy}") from None
-        found[column] = with_edges([*edges]) if edges else count(own)
+        found[column] = with_edges([*edges]) if edges else 0 if own == 0 else count(own)
     return 0, found
 
 
 class _Gatherer:
     """Keeps each table's part of some columns: as labels and codes or, if they are many numbers, as those."""
 
-    def __init__(self, columns: list[int], blanks: frozenset[str] | None) -> None:
+    def __init__(self, columns: list[int], blanks: frozenset[str] | None, as_states: set[int]) -> None:
+        self._as_states = as_states
         self.parts: dict[int, list[Labelled | Array]] = {column: [] for column in columns}
         self._blanks, self._dense, self.rows = blanks or frozenset(), set[int](), 0
         self._starts, self._places = list[int](), list[Place]()
@@ -139,7 +150,11 @@ class _Gatherer:
     def add(self, table: Table) -> None:
         if not self.rows and len(table.frame) > _MOST_CODED:
             sample, kinds = table.slice(0, _SAMPLE), table.kinds()
-            numeric = (c for c in self.parts if kinds[c] in ("float", "integer"))
+            numeric = (
+                c
+                for c in self.parts
+                if c < len(kinds) and kinds[c] in ("float", "integer") and c not in self._as_states
+            )
             self._dense.update(c for c in numeric if len(np.unique(sample.numbers(c))) > _MOST_CODED)
         coded = [column for column in self.parts if column not in self._dense]
         found = table.dataset(dict.fromkeys(coded, ()))
@@ -156,8 +171,28 @@ class _Gatherer:
         self._places.append(table.place)
         self.rows += len(table.frame)
 
+    def refuse_second_header(self) -> None:
+        """A first row of words that never come again is one of units or questions, and no case."""
+        firsts = [own[0] for own in self.parts.values()]
+        coded = [
+            own for own in firsts if isinstance(own, Labelled) and len(own.values) * 4 <= len(own.codes) >= 20
+        ]
+        filled = [own for own in coded if own.codes[0] != BLANK]
+        if filled[1:] and all(
+            np.count_nonzero(own.codes == own.codes[0]) == 1
+            and numeral(str(own.values[own.codes[0]])) is None
+            for own in filled
+        ):
+            raise BayesNetError(
+                f"{self.place(0)} looks like a second row of the header, since no other row has any of its "
+                f"values. Say where the cases start, with {flag('first_row')}."
+            )
+
     def _has_numbers(self, table: Table, column: int, values: Any) -> bool:
-        has_numbers = np.count_nonzero(~np.isnan(table.numbers(column))) > len(values) / 2
+        has_numbers = (
+            column not in self._as_states
+            and np.count_nonzero(~np.isnan(table.numbers(column))) > len(values) / 2
+        )
         if not has_numbers and len(values) > MOST_STATES:
             raise no_variable(str(table.names[column]), f"has over {MOST_STATES:,} different values")
         return bool(has_numbers)

@@ -71,8 +71,21 @@ def evaluate(engine: Engine, source: Source, target: int, folds: int | None, see
         "impossible_rows": len(impossible),
         "is_fitted": any(own.counts is not None for own in model.variables),
         "skipped": skipped,
+        "relearnt": _parts(model, columns) if folds else [],
+        "rows_were_split": bool(folds) and _are_several(weights * labelled),
     }
     return Evaluation(model.variables[target], truth[rows], posteriors, shares, about)
+
+
+def _parts(model: Model, columns: Observed) -> list[str]:
+    """What each fold learns anew."""
+    has_bins = any(own.numbers is not None for own in columns.values())
+    return ["bins"] * has_bins + ["arrows"] * bool(model.recipe and model.recipe.arrows) + ["tables"]
+
+
+def _are_several(weights: Array) -> bool:
+    """Whether the rows stand for several cases, which may part ways."""
+    return bool(weights.max() > 1 and not (weights % 1).any())
 
 
 def _read(
@@ -115,7 +128,7 @@ def _has_learnt_edges(model: Model, v: int) -> bool:
 
 def _folds(truth: Array, weights: Array, count: int, random: np.random.Generator) -> Iterator[Array]:
     """The weight of each row that each fold tests. Each state is spread evenly over the folds."""
-    if weights.max() > 1 and not (weights % 1).any():  # such a row is several cases, which part ways
+    if _are_several(weights):
         left = weights.astype(np.int64)
         for folds_left in range(count, 0, -1):
             left = left - (taken := random.binomial(left, 1 / folds_left))

@@ -23,6 +23,7 @@ class Recipe(NamedTuple):
     seed: int = 0
     bins: Mapping[str, int] = {}
     unoriented: Pairs = ()
+    medians: Mapping[str, Sequence[float]] = {}  # of the cases in each learnt bin
 
     def written(self) -> dict[str, Any]:
         """The keys that differ from their defaults."""
