@@ -160,6 +160,15 @@ def test_the_index_of_a_grouped_table_holds_its_cases():
     assert bn.learn(frame.rename_axis("id")).fit_report.unused_columns == ("id",)
 
 
+def test_a_level_of_a_grouped_table_can_be_ignored():
+    frame = table(C=pd.Categorical(["low", "high"] * 100, ["low", "high"], ordered=True))
+    net = bn.learn(frame.groupby(["A", "C", "B"]).size().to_frame("n"), weights="n", ignore="A")
+    assert {name: own.states for name, own in net.variables.items()} == {
+        "C": ("low", "high"),
+        "B": ("x", "y"),
+    }
+
+
 def test_a_new_table_keeps_the_title_and_a_file_s_numbers_are_numbers(tmp_path):
     (path := tmp_path / "own.yaml").write_text(
         "variables:\n  A: {title: Its name, prior: {'1.50': 0.10, b: 0.9}}\n  B: {probability: 1/3}"

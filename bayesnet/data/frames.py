@@ -111,7 +111,8 @@ class Table:
 
     def orders(self, columns: Sequence[int]) -> list[str]:
         """For each, `categories` if it lists its values in an order, `scale` if that ranks them, or empty."""
-        kinds = [*self._types(), *(self._cells(c).dtype for c in columns if c >= len(self.names))]
+        levels = range(len(self.names), len(self.names + self.index_names))
+        kinds = [*self._types(), *(self._cells(level).dtype for level in levels)]
         declared = {c: str(kinds[c])[:10].startswith(("category", "dictionary", "Enum")) for c in columns}
         return [
             "scale" if getattr(kinds[c], "ordered", False) else "categories" * declared[c] for c in columns
