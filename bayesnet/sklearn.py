@@ -159,9 +159,9 @@ def _column(
     name: str, cells: Array, weights: Array | None, count: int, may_grow: bool, order: Sequence[Any] | None
 ) -> Column | None:
     if order is None and (numbers := _numbers(cells)) is not None:
-        values = np.unique(numbers[np.isfinite(numbers)]) if may_grow else numbers[:0]
-        is_code = count < len(values) <= _FEW_CODES and not (values % 1).any()
-        domain = binned(numbers, weights, len(values) if is_code else count)
+        finite = numbers[np.isfinite(numbers)]
+        codes = len(np.unique(finite)) if may_grow and not (finite % 1).any() else 0
+        domain = binned(numbers, weights, codes if count < codes <= _FEW_CODES else count)
         return Column(name, domain, coded(domain, numbers), numbers) if not np.isnan(numbers).all() else None
     kind = "" if order is None else "categories"
     reading = Reading(name, "row {}".format, weights, frozenset(), False, kind, None, count, keeps=len(cells))

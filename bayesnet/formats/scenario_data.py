@@ -6,7 +6,6 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -127,14 +126,7 @@ def _counts(variable: Variable, parents: list[Variable]) -> Any:
             "leak": next(counts),
             "causes": {p.name: dict(zip(p.states, counts, strict=False)) for p in parents},
         }
-    if len(parents) > _MOST_LEVELS:
-        return [*counts]
-    last = parents[-1].states if parents else ()
-    return (
-        _levels(parents[:-1], (dict(zip(last, counts, strict=False)) for _ in repeat(0)))
-        if last
-        else next(counts)
-    )
+    return _levels(parents, counts) if len(parents) <= _MOST_LEVELS else [*counts]
 
 
 def _amounts(utility: Utility, model: Model) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -165,11 +165,9 @@ def _in_order(names: list[str], reading: Reading) -> list[str]:
 
 
 def _with_states(
-    parts: Iterable[Labelled], labels: Mapping[Any, str], names: list[str], reading: Reading
+    parts: Sequence[Labelled], labels: Mapping[Any, str], names: list[str], reading: Reading
 ) -> Column:
-    parts, rows = list(parts), sum(len(own.codes) for own in parts)
-    cases = rows if reading.weights is None else max(rows, reading.weights.sum())
-    _check_states(parts, names, rows, cases, reading)
+    _check_states(parts, names, reading)
     # Yes and yes are one answer. Other letters may differ for a reason, as in the genotypes Aa and AA.
     spellings: dict[object, list[str]] = {}
     for name in names:
@@ -206,17 +204,16 @@ def _plain(name: str) -> object:
     return meaning(" ".join(loose(name).split()))
 
 
-def _check_states(
-    parts: Sequence[Labelled], names: list[str], rows: int, cases: float, reading: Reading
-) -> None:
-    count, name = len(names), reading.name
+def _check_states(parts: Sequence[Labelled], names: list[str], reading: Reading) -> None:
+    count, name, rows = len(names), reading.name, sum(len(own.codes) for own in parts)
+    cases = rows if reading.weights is None else max(rows, reading.weights.sum())
     if count > MOST_STATES:
         raise no_variable(name, f"has {count:,} different values in {rows:,} rows")
     if reading.keeps or reading.bins == 0 or count <= 8:
         return
-    if reading.order:  # categories that no row has say nothing about the rows
+    if reading.order and count > cases / 2:  # too many, unless some are categories that no row has
         count = len({own.values[code] for own in parts for code in np.unique(own.codes) if code != BLANK})
-    elif count > _FEW_WHOLE and all(map(_DATE.match, names)):
+    if not reading.order and count > _FEW_WHOLE and all(map(_DATE.match, names)):
         raise BayesNetError(
             f"The column {quoted(name)} has {count:,} different dates, and a later date would be none of its "
             "states. Turn it into a weekday, month or age, or leave it out with "

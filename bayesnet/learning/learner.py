@@ -67,13 +67,13 @@ def from_columns(
     recipe = _recipe(asked, names)._replace(bins=counts, medians=middles)
     if recipe.arrows:
         parents = arrows_for(columns, weights, recipe, part_of(progress, 0, 0.85))
-        pairs = ((names.names[a], names.names[b]) for a, b in unoriented(parents))
-        if recipe.arrows != "naive":
-            recipe = recipe._replace(unoriented=tuple(pair for pair in pairs if pair not in recipe.require))
     else:
         parents = _parents(_pairs(asked.arrows, names, "arrows"), names, "arrows")
-    is_learnt = recipe.arrows not in ("", "naive")
-    description = about_arrows(recipe.unoriented) if is_learnt else _NAIVE * bool(recipe.arrows)
+    description = _NAIVE if recipe.arrows == "naive" else ""
+    if is_learnt := recipe.arrows not in ("", "naive"):
+        pairs = ((names.names[a], names.names[b]) for a, b in unoriented(parents))
+        recipe = recipe._replace(unoriented=tuple(pair for pair in pairs if pair not in recipe.require))
+        description = about_arrows(recipe.unoriented)
     model = Model(uniform_variables(columns, parents), description=description, recipe=recipe)
 
     engine = Engine(model)
